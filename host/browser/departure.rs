@@ -9,12 +9,11 @@ use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
 use super::frame::Frame;
-use super::frame_tree::Pending;
+use super::frame_tree::{FrameState, Pending};
 use super::instance::Browser;
 use super::recovery::{self, NAVIGATION_GRACE, PATIENCE};
 use super::scope::Scope;
 use super::tab::Tab;
-use super::targets;
 use crate::cdp::page;
 use crate::protocol::Failure;
 use crate::protocol::page::{Destination, GotoRequest};
@@ -22,36 +21,41 @@ use crate::protocol::page::{Destination, GotoRequest};
 /// Readies a main frame to leave its document, and gives the destination as it is then to be reached.
 pub(super) async fn prepare(scope: &Scope, frame: &Frame, destination: Destination) -> Result<Destination, Failure> {
     let tab = &frame.tab;
+    let are_scripts_off = || tab.state().hangs.are_scripts_off();
     // One that an earlier call left under way may be stuck, and this one would wait behind it.
-    if recovery::is_navigating(tab) && scope.watch.is_silent(&tab.session) {
+    if recovery::is_navigating(tab) && (scope.watch.is_silent(&tab.session) || are_scripts_off()) {
         let _ = abandon(&scope.browser, tab).await;
     }
-    let (world, url, navigations) = frame.read(|frame| {
-        let world = frame.isolated_world.clone().filter(|_| frame.pending == Pending::None);
-        (world, frame.url.clone(), frame.navigations)
-    })?;
-    let Some(world) = world else {
-        tab.state().hangs.forgive();
-        return Ok(destination);
-    };
-    if !tab.has_dialog()
+    // The answer also shows that the process has handled our set-up; navigating before that can crash it.
+    if frame.read(|frame| frame.pending == Pending::None)?
+        && !tab.has_dialog()
         && !recovery::answers(scope.watch.latest_probe(&tab.session), PATIENCE).await
         && !tab.has_dialog()
     {
         recovery::free(&scope.browser, tab, &tab.session).await;
     }
-    if !tab.state().hangs.are_scripts_off() {
+    if !are_scripts_off() {
         return Ok(destination);
     }
-    // The next document needs scripts on from its start, and with them this one would hang again.
-    drop(world.look("() => location.replace('about:blank')"));
-    frame.wait_for(|frame| (frame.navigations > navigations).then_some(())).await?;
-    // Until the page has confirmed that they are on, Chromium would give the next document the old setting.
-    recovery::probe(&tab.session).await;
+    let url = frame.read(|frame| frame.url.clone())?;
+    leave_for_blank(&scope.browser, frame).await?;
     Ok(match destination {
         Destination::Reload(_) => Destination::Url(GotoRequest { url, referer: None }),
         other => other,
     })
+}
+
+/// The next document needs scripts on from its start, and with them this one would hang again.
+async fn leave_for_blank(browser: &Browser, frame: &Frame) -> Result<(), Failure> {
+    let world = frame.isolated_world().await?;
+    let navigations = frame.read(|frame| frame.navigations)?;
+    drop(world.look("() => location.replace('about:blank')"));
+    // A browser with RenderDocument on moves our session to a new frame, and has scripts on while it does.
+    await_departure(browser, frame, |frame| frame.navigations > navigations).await;
+    frame.wait_for(|frame| (frame.navigations > navigations).then_some(())).await?;
+    // Until the page has confirmed that they are on, Chromium would give the next document the old setting.
+    recovery::probe(&frame.tab.session).await;
+    Ok(())
 }
 
 /// Stops the tab's navigation, at once. One that has its response cannot be stopped, and is helped to arrive instead.
@@ -61,19 +65,20 @@ pub(super) fn abandon(browser: &Arc<Browser>, tab: &Arc<Tab>) -> JoinHandle<()> 
     tab.session.fire(page::StopLoadingParams::default());
     tokio::spawn(async move {
         let Some(abandoned @ Pending::Started(_)) = abandoned else { return };
-        let ended = frame.wait_for(|frame| (frame.pending != abandoned).then_some(()));
-        if timeout(NAVIGATION_GRACE, ended).await.is_ok() {
-            return;
-        }
-        let tab = &frame.tab;
-        let _turn = tab.freeing.lock().await;
-        if frame.read(|frame| frame.pending != abandoned).unwrap_or(true) {
-            return;
-        }
-        match recovery::terminate(&tab.session).await {
-            _ if tab.is_closed() => {}
-            Some(()) => browser.notices.push("a script that kept the page from navigating was stopped"),
-            None => targets::discard_tab(&browser, tab, recovery::NOT_FREED),
-        }
+        await_departure(&browser, &frame, |frame| frame.pending != abandoned).await;
     })
+}
+
+/// Gives the document a moment to go, then stops its scripts, and failing that gives up the tab.
+async fn await_departure(browser: &Browser, frame: &Frame, has_gone: impl Fn(&FrameState) -> bool) {
+    if timeout(NAVIGATION_GRACE, frame.wait_for(|frame| has_gone(frame).then_some(()))).await.is_ok() {
+        return;
+    }
+    let tab = &frame.tab;
+    let _turn = tab.freeing.lock().await;
+    if frame.read(&has_gone).unwrap_or(true) {
+        return;
+    }
+    let stopped = recovery::terminate(&tab.session).await;
+    recovery::conclude(browser, tab, stopped.map(|()| "a script that kept the page from navigating was stopped"));
 }

@@ -114,6 +114,8 @@ const DISABLED_FEATURES: &[&str] = &[
     "HttpsUpgrades",
     "PaintHolding",
     "Prerender2",
+    // A new frame for each page of one site slows a navigation, and puts a page that hangs in it out of our reach.
+    "RenderDocument",
 ];
 
 #[derive(Clone, Debug)]

@@ -32,15 +32,15 @@ pub(super) async fn navigate(scope: &Scope, frame: &Frame, navigation: Navigatio
         Destination::Url(request) => format!("a response from {}", request.url),
         _ => "the navigation".to_owned(),
     };
-    if frame.parent().is_none() {
-        to = deadline.limit("the page to answer", departure::prepare(scope, frame, to)).await?;
-    }
     // Chromium holds back every command to a tab while it is fetching a document, so one that we gave up on must stop.
     let unfinished = scopeguard::guard(frame, |frame| {
         if frame.read(|frame| frame.parent.is_none() && frame.pending != Pending::None).unwrap_or(false) {
             departure::abandon(browser, &frame.tab);
         }
     });
+    if frame.parent().is_none() {
+        to = deadline.limit("the page to answer", departure::prepare(scope, frame, to)).await?;
+    }
     let refusals = frame.tab.state().refused_navigations;
     let refused = frame.tab.wait_for(|state| (state.refused_navigations != refusals).then_some(()));
     let loader = tokio::select! {

@@ -1,8 +1,8 @@
 //! Frees a page that no longer answers, by the mildest step that works.
 //!
 //! A busy page is not a hung one, so nothing is stopped while a snippet's own work may be the cause: only when the
-//! hang began before the call, or once the call has ended. And nothing is stopped before a probe has gone
-//! unanswered, since a termination that finds no script running hits the next one.
+//! hang began before the call, before a navigation, or once the call has ended. And nothing is stopped before a probe
+//! has gone unanswered, since a termination that finds no script running hits the next one.
 
 use std::collections::HashMap;
 use std::pin::pin;
@@ -36,7 +36,6 @@ const REARM_WINDOW: Duration = Duration::from_millis(15);
 /// Past this many hangs, a document's scripts stay off.
 const MAX_HANGS: u32 = 3;
 pub(super) const RELEASE_LIMIT: Duration = Duration::from_secs(1);
-pub(super) const NOT_FREED: &str = "the tab hung and could not be freed";
 
 /// Timer ids count upward, and every world of a document shares them.
 const CLEAR_TIMERS: &str = "() => {
@@ -240,10 +239,17 @@ async fn escalate(browser: &Browser, tab: &Arc<Tab>, session: &Session) {
         Some("scripts kept hanging the page, so they are off until it navigates or is reloaded")
     };
     match outcome.await {
+        None if is_held(tab, session) => set_scripts(session, true),
+        cure => conclude(browser, tab, cure),
+    }
+}
+
+/// Tells of what freed the tab, or gives it up if nothing did.
+pub(super) fn conclude(browser: &Browser, tab: &Arc<Tab>, cure: Option<&str>) {
+    match cure {
         _ if tab.is_closed() => {}
         Some(notice) => browser.notices.push(notice),
-        None if is_held(tab, session) => set_scripts(session, true),
-        None => targets::discard_tab(browser, tab, NOT_FREED),
+        None => targets::discard_tab(browser, tab, "the tab hung and could not be freed"),
     }
 }
 

@@ -5,10 +5,14 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { eventually, runCommand, startServer } from '../support/server.mjs';
-import { serve } from '../support/site.mjs';
+import { gate, serve } from '../support/site.mjs';
 import { relay, startChromium } from './support.mjs';
 
+const held = gate();
 const site = await serve({
+  '/busy': `<body onload="setTimeout(() => { const ask = new XMLHttpRequest(); ask.open('GET', '/held', false); ask.send(); })">`,
+  '/held': held.route,
+  '/release': (_, response) => response.end(held.open),
   '/theirs': '<title>Theirs</title>',
   '/form': `<title>Form</title><button onclick="this.textContent = 'Done'">Go</button>`,
 });
@@ -54,6 +58,21 @@ test('an open tab is there to work in, and survives context.close()', async (t) 
   await server.execute('await context.newPage(); await context.close()');
   await onlyTheirsIsLeft();
   assert.equal(await server.value('return page.title()'), 'Theirs');
+});
+
+// Chromium can crash a tab that navigates sooner.
+test('a tab that is busy as we attach is navigated only once it has handled our set-up', async (t) => {
+  const busy = await startChromium({ url: `${site.origin}/busy` });
+  t.after(busy.close);
+  await held.reached;
+  const server = await attach(t, busy.ws);
+  const { error, page } = await server.execute(`const going = page.goto('${site.origin}/form?later');
+    await page.waitForTimeout(300);
+    await page.request.get('${site.origin}/release');
+    await going;`);
+  assert.deepEqual([error, page.title], [undefined, 'Form']);
+  const order = site.requests.map(({ url }) => url).filter((url) => /release|later/.test(url));
+  assert.deepEqual(order, ['/release', '/form?later']);
 });
 
 test('wss and https need a trusted certificate, and carry credentials', async (t) => {

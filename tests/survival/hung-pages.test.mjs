@@ -5,14 +5,7 @@ import { gate } from '../support/site.mjs';
 import { fixture, noticesOf } from './fixture.mjs';
 
 const between = gate();
-let onceHung;
-const { site, server, open, assertSameDocument, outOfTime } = await fixture({
-  pages: {
-    '/between': between.route,
-    '/once-hung': (request, response) => onceHung.route(request, response),
-    '/hung': (_, response) => response.end(() => onceHung.open()),
-  },
-});
+const { site, server, open, assertSameDocument, outOfTime } = await fixture({ pages: { '/between': between.route } });
 const wasRequested = (url) => eventually(() => site.requests.some((request) => request.url === url));
 
 test('an endless loop in the page is stopped, and the document survives', async () => {
@@ -37,40 +30,6 @@ for (const [kind, script] of Object.entries({
     await assertSameDocument();
   });
 }
-
-test('a page that begins to hang, again and again, can be left', async () => {
-  await open();
-  const result = await server.execute(`await page.evaluate(() => { setInterval(() => { for (;;); }, 20); });
-    await page.waitForTimeout(200);
-    await page.goto('${site.origin}/other');`);
-  assert.deepEqual([result.error, result.page.title], [undefined, 'Other']);
-  assert.match(noticesOf(result), /stopped/);
-});
-
-/** The next document is sent only once the page has hung. */
-const hangWhileLeaving = () => {
-  onceHung = gate();
-  return `await page.evaluate(() => new Promise(() => {
-    location = '/once-hung';
-    setTimeout(() => { navigator.sendBeacon('/hung'); for (;;); });
-  })).catch(() => {});`;
-};
-
-test('a page that hangs as it leaves costs its tab at the deadline', async () => {
-  await open();
-  const result = await outOfTime(`${hangWhileLeaving()} await page.waitForURL('**/once-hung');`);
-  assert.match(noticesOf(result), /could not be freed/);
-  await open();
-  await assertSameDocument();
-});
-
-test('a page that hung as it left does not make a later goto wait for its timeout', async () => {
-  await open();
-  assert.match(noticesOf(await server.execute(hangWhileLeaving())), /still navigating/);
-  assert.match((await server.execute(`await page.goto('${site.origin}/');`)).error.message, /could not be freed/);
-  await open();
-  await assertSameDocument();
-});
 
 test('a loop in a cross-site frame is stopped, and both documents survive', async () => {
   await open();

@@ -17,7 +17,7 @@ test('a page that a worker keeps hanging has its scripts turned off', async () =
   assert.match(noticesOf(...results), /off until it navigates/);
 });
 
-test('a reload turns them on again', { todo: 'leaving such a page sometimes stalls until the timeout' }, async () => {
+test('a reload turns them on again', async () => {
   assert.equal(
     await server.value("await page.reload(); await page.click('button'); return page.innerText('button')"),
     'Clicked',
