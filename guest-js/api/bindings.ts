@@ -2,11 +2,11 @@
 //
 // Everything here is built before the snapshot, so a call pays only for its `page`.
 
-import type { PageId } from 'wasmwright:snippet/types';
+import type { TabInfo } from 'wasmwright:snippet/context';
 import { Call } from './browser/core/call.ts';
 import { browser, context } from './browser/tabs/context.ts';
 import { dispatch } from './browser/tabs/dispatch.ts';
-import { pageById } from './browser/tabs/page.ts';
+import { pageOf } from './browser/tabs/page.ts';
 import './browser/unsupported.ts';
 import { expect } from './expect/expect.ts';
 import { help } from './help.ts';
@@ -26,7 +26,9 @@ function absent(variable: string): object {
 
 const WITHOUT_BROWSER = { page: absent('page'), context: absent('context'), browser: absent('browser') };
 
-export function createBindings(page: PageId | undefined): Record<string, unknown> {
-  if (page === undefined) return { ...WITHOUT_BROWSER, stagehand, expect, help };
-  return { page: pageById(page), context, browser, stagehand, expect, help };
+Object.assign(globalThis, { page: undefined, context, browser, stagehand, expect, help });
+
+export function bindPage(tab: TabInfo | undefined): void {
+  if (tab) (globalThis as Record<string, unknown>).page = pageOf(tab);
+  else Object.assign(globalThis, WITHOUT_BROWSER);
 }

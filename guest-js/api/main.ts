@@ -13,10 +13,10 @@ import type { Program } from 'wasmwright:snippet/runner';
 import * as session from 'wasmwright:snippet/session';
 import * as web from 'wasmwright:snippet/web';
 import { z } from 'zod';
-import { createBindings } from './bindings.ts';
+import { bindPage } from './bindings.ts';
 import { console } from './runtime/console.ts';
 import { begin } from './runtime/loop.ts';
-import { display, embedderBindings, stateProperty } from './runtime/session.ts';
+import { bindEmbedderNames, display, stateProperty } from './runtime/session.ts';
 import { warmUp } from './runtime/warm.ts';
 
 export { trackRejection } from './runtime/advice.ts';
@@ -34,9 +34,7 @@ z.config({ jitless: true });
 warmUp();
 
 export function start(program: Program): void {
-  Object.assign(globalThis, createBindings(program.page));
-  for (const [name, value] of embedderBindings(program)) {
-    Object.defineProperty(globalThis, name, { value, writable: true, configurable: true });
-  }
+  bindPage(program.page);
+  bindEmbedderNames(program);
   begin(program.code);
 }

@@ -67,10 +67,10 @@ fn remove_where(browser: &Browser, chosen: impl Fn(&scripts::InitScript) -> bool
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Called {
-    name: String,
-    /// The call's number, its arguments and the function's name, a line each.
-    payload: String,
-    execution_context_id: i64,
+    pub name: String,
+    /// On `CHANNEL`: the call's number, its arguments and the function's name, a line each.
+    pub payload: String,
+    pub execution_context_id: i64,
 }
 
 pub(super) fn called(Origin { browser, tab, session }: &Origin, called: Called) -> Option<()> {

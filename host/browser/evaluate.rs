@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -31,10 +29,7 @@ pub(super) async fn run(
     script: Script,
     subject: Option<RemoteObject>,
 ) -> Result<Outcome, CallError> {
-    outcome(scope, world, &script, send(scope, world, &script, subject).await?.await?)
-}
-
-fn outcome(scope: &Scope, world: &World, script: &Script, result: RemoteObject) -> Result<Outcome, CallError> {
+    let result = send(scope, world, &script, subject).await?;
     match result.value {
         _ if script.as_handle => Ok(Outcome::Handle(scope.handles.insert(world, result)?)),
         Value::String(encoded) => Ok(Outcome::Value(encoded)),
@@ -42,13 +37,12 @@ fn outcome(scope: &Scope, world: &World, script: &Script, result: RemoteObject) 
     }
 }
 
-/// Resolves once the script is on its way, to its result to come.
 async fn send(
     scope: &Scope,
     world: &World,
     script: &Script,
     subject: Option<RemoteObject>,
-) -> Result<BoxFuture<'static, Result<RemoteObject, CallError>>, CallError> {
+) -> Result<RemoteObject, CallError> {
     let Script { source, is_function, argument, handles, as_handle } = script;
     let mut arguments = vec![object_argument(&runner(world).await?)];
     arguments.extend(subject.as_ref().map(RemoteObject::argument));
@@ -59,7 +53,7 @@ async fn send(
     let code = if *is_function { format!("({source}\n)") } else { Value::from(source.as_str()).to_string() };
     let has_subject = subject.is_some();
     let function = format!("function(){{return arguments[0]({code},{argument},arguments,{has_subject},{as_handle})}}");
-    Ok(world.call(function, arguments, Returns::Reference).boxed())
+    world.call(function, arguments, Returns::Reference).await
 }
 
 async fn adopted(scope: &Scope, world: &World, id: HandleId) -> Result<RemoteObject, CallError> {
@@ -92,11 +86,12 @@ async fn subject_in(scope: &Scope, world: &World, id: Option<HandleId>) -> Resul
 pub(super) async fn in_frame(scope: &Scope, frame: &Frame, Evaluation { script, subject }: Evaluation) -> OpResult {
     let world = ready_world(frame).await?;
     let subject = subject_in(scope, &world, subject).await?;
-    let result = send(scope, &world, &script, subject).await?;
-    if *world.session() == frame.tab.session {
-        scope.title.follow(&frame.tab);
+    let is_plain = !script.as_handle && frame.id == scope.page().main_frame;
+    let outcome = run(scope, &world, script, subject).await?;
+    if is_plain {
+        scope.note_plain_evaluation();
     }
-    Ok(outcome(scope, &world, &script, result.await?)?)
+    Ok(outcome)
 }
 
 /// Polls from the host, so the wait survives a navigation and leaves no loop behind in the page.
@@ -111,8 +106,7 @@ pub(super) async fn wait_for_function(
     let poll = async {
         loop {
             let world = ready_world(frame).await?;
-            let attempt =
-                async { send(scope, &world, &script, subject_in(scope, &world, wait.subject).await?).await?.await };
+            let attempt = async { send(scope, &world, &script, subject_in(scope, &world, wait.subject).await?).await };
             match attempt.await {
                 Ok(result) if is_truthy(&result) => return Ok(Outcome::Handle(scope.handles.insert(&world, result)?)),
                 Ok(_) | Err(CallError::ContextLost) => tokio::time::sleep(interval).await,

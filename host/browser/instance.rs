@@ -17,6 +17,7 @@ use super::scope::Call;
 use super::storage_state::Origins;
 use super::tab::{TAB_CLOSED, Tab};
 use super::targets::{self, MAX_TABS, Origin};
+use super::title::Title;
 use super::utility::HiddenTabs;
 use super::{Options, Source, dialogs, element, network, scripts};
 use crate::cdp::{Connection, Session, page, target};
@@ -43,6 +44,7 @@ pub(crate) struct Browser {
     pub(super) origins: Origins,
     pub(super) documents: element::Documents,
     pub(super) hidden_tabs: HiddenTabs,
+    pub(super) title: Title,
     /// Never held while a tab's state is being locked.
     registry: Mutex<Registry>,
     tab_added: Notify,
@@ -100,6 +102,7 @@ impl Browser {
             origins: Origins::default(),
             documents: Default::default(),
             hidden_tabs: HiddenTabs::default(),
+            title: Title::default(),
             registry: Mutex::default(),
             tab_added: Notify::new(),
             tabs_opening: AtomicUsize::new(0),

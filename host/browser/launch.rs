@@ -2,8 +2,10 @@
 //!
 //! No port is open, and Chromium exits by itself when the pipe closes, even if we are killed.
 
+use std::fs::File;
 use std::io;
 use std::os::fd::OwnedFd;
+use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -26,6 +28,7 @@ use crate::egress::Egress;
 use crate::protocol::Failure;
 
 const STDERR_TAIL_BYTES: usize = 2_000;
+const STATUS_BYTES: usize = 4_096;
 const EXIT_REPORT_LIMIT: Duration = Duration::from_secs(1);
 
 /// What Chromium needs to find libraries, fonts, certificates and a display. Nothing else is passed on.
@@ -167,6 +170,8 @@ fn arguments(options: &LaunchOptions, (width, height): (u32, u32), profile: &Pat
 /// The browser's process group. Dropping it kills the group and removes its private folder.
 pub(super) struct Process {
     child: Child,
+    /// Its entry in `/proc`, which every call reads.
+    status: Option<File>,
     group: ProcessGroup,
     private: Option<PrivateDir>,
     folders: Vec<PathBuf>,
@@ -233,6 +238,7 @@ impl Process {
                 Arc::clone(&stderr_tail),
             ))),
             stderr_tail,
+            status: child.id().and_then(|pid| File::open(format!("/proc/{pid}/status")).ok()),
             child,
             folders: [private.path().to_owned()].into_iter().chain(options.user_data_dir.clone()).collect(),
             downloads: private.downloads(),
@@ -246,16 +252,14 @@ impl Process {
     /// Saves asking the browser. Linux shows a signal from the moment it is sent, well before the pipe closes.
     /// False where that cannot be told.
     pub(super) fn is_running(&self) -> bool {
-        let status = self.child.id().and_then(|pid| std::fs::read_to_string(format!("/proc/{pid}/status")).ok());
-        status.is_some_and(|status| status.contains("\nShdPnd:\t0000000000000000") && !status.contains("\nState:\tZ"))
+        let mut buffer = [0; STATUS_BYTES];
+        let length = self.status.as_ref().and_then(|status| status.read_at(&mut buffer, 0).ok()).unwrap_or(0);
+        let status = String::from_utf8_lossy(&buffer[..length]);
+        status.contains("\nShdPnd:\t0000000000000000") && !status.contains("\nState:\tZ")
     }
 
     pub(super) fn downloads_dir(&self) -> PathBuf {
         self.downloads.clone()
-    }
-
-    pub(super) fn has_lasting_profile(&self) -> bool {
-        self.options.user_data_dir.is_some()
     }
 
     pub(super) fn budget(&self) -> Budget {

@@ -7,9 +7,9 @@ use super::frame::Frame;
 use super::scope::Scope;
 use super::tab::Tab;
 use super::{
-    bindings, capture, dialogs, emulation, evaluate, input, navigation, pdf, recovery, schemes, scripts, tools, utility,
+    bindings, capture, dialogs, emulation, evaluate, input, navigation, pdf, recovery, schemes, scripts, targets, tools,
 };
-use crate::cdp::{heap_profiler, page, target};
+use crate::cdp::heap_profiler;
 use crate::protocol::page::{HistoryKind, Operation};
 use crate::protocol::{FrameId, OpResult, Outcome};
 
@@ -98,15 +98,10 @@ async fn in_frame(scope: &Scope, frame: &Frame, op: Operation, deadline: Deadlin
 }
 
 async fn close(scope: &Scope, tab: &Arc<Tab>, run_handlers: bool) -> OpResult {
-    utility::keep_a_window(&scope.browser, tab);
-    if run_handlers {
-        tab.session.fire(page::CloseParams::default());
-        return Ok(Outcome::Done);
-    }
     // Chromium drops a request to close that arrives just as the tab commits a navigation.
     loop {
-        scope.browser.root.fire(target::CloseTargetParams::new(tab.target_id.clone()));
-        if tokio::time::timeout(CLOSE_RETRY, tab.closed()).await.is_ok() {
+        targets::close_tab(&scope.browser, tab, run_handlers);
+        if run_handlers || tokio::time::timeout(CLOSE_RETRY, tab.closed()).await.is_ok() {
             return Ok(Outcome::Done);
         }
     }

@@ -73,9 +73,8 @@ pub(super) struct Watch {
 }
 
 impl Watch {
-    /// Takes a question that was put to the call's tab as the call began for its first probe.
-    pub(super) fn begin(&self, tab: &Tab, answer: impl Future + Send + 'static) {
-        self.first_probes.lock().insert(tab.session.id().into(), answer.map(drop).boxed().shared());
+    pub(super) fn begin(&self, tab: &Tab) {
+        self.first_probes.lock().insert(tab.session.id().into(), probe(&tab.session));
     }
 
     /// A probe that is behind every earlier operation of the call. The first operation needs no new one.
@@ -166,15 +165,18 @@ pub(super) async fn after_call(scope: &Scope, cut_short: bool) -> Option<PageSta
     }
     let tab = browser.active_tab()?;
     let frame = tab.main_frame();
+    if let Some(title) = browser.title.known(&frame).filter(|_| scope.has_only_evaluated()) {
+        return Some(PageState { url: frame.info()?.url, title });
+    }
     let mut title = None;
     if is_navigating(&tab) {
         let _ = timeout(NAVIGATION_GRACE, navigation::wait_while_pending(&frame)).await;
     }
     if !is_navigating(&tab) {
-        title = timeout(PATIENCE, scope.title.read(&frame)).await.ok();
+        title = timeout(PATIENCE, browser.title.read(&frame)).await.ok();
         if title.is_none() && !is_navigating(&tab) {
             free(browser, &tab, &tab.session).await;
-            title = timeout(PATIENCE, scope.title.read(&frame)).await.ok();
+            title = timeout(PATIENCE, browser.title.read(&frame)).await.ok();
         }
     }
     if title.is_none() && is_navigating(&tab) {
@@ -188,7 +190,7 @@ async fn interrupt(browser: &Arc<Browser>, tab: &Arc<Tab>) {
         browser.notices.push("a navigation that had not yet been answered was stopped");
         let _ = departure::abandon(browser, tab).await;
     }
-    let check = async |session: Session| (!answers(probe(&session), SHORT_PATIENCE).await).then_some(session);
+    let check = |session| answers(probe(&session), SHORT_PATIENCE).map(|answered| (!answered).then_some(session));
     let silent = join_all(tab.document_sessions().into_iter().map(check)).await;
     for (index, session) in silent.into_iter().flatten().enumerate() {
         // Frames can share a process, so freeing one may have freed the next.
@@ -246,6 +248,8 @@ async fn escalate(browser: &Browser, tab: &Arc<Tab>, session: &Session) {
 
 /// Tells of what freed the tab, or gives it up if nothing did.
 pub(super) fn conclude(browser: &Browser, tab: &Arc<Tab>, cure: Option<&str>) {
+    // A termination can swallow the report of a change.
+    browser.title.forget();
     match cure {
         _ if tab.is_closed() => {}
         Some(notice) => browser.notices.push(notice),

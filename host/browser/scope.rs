@@ -2,6 +2,7 @@
 
 use std::ops::Deref;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -13,7 +14,6 @@ use super::instance::Browser;
 use super::listeners::Listeners;
 use super::recovery::{self, Watch};
 use super::tab::{TAB_CLOSED, Tab};
-use super::title::Title;
 use super::world::CALL_GROUP;
 use super::{bindings, context_ops, dialogs, downloads, element, fetch, files, input, network, page_ops, utility};
 use crate::cdp::runtime::ReleaseObjectGroupParams;
@@ -40,8 +40,9 @@ pub(crate) struct Call {
     pub(super) files: files::Quota,
     pub(super) fetches: fetch::Quota,
     pub(super) watch: Watch,
-    pub(super) title: Title,
-    page: PageId,
+    /// Operations begun, less those that turned out to be plain evaluations.
+    other_operations: AtomicUsize,
+    page: TabInfo,
 }
 
 impl Deref for Scope {
@@ -62,21 +63,19 @@ impl Scope {
             files: Default::default(),
             fetches: Default::default(),
             watch: Default::default(),
-            title: Default::default(),
-            page: tab.id,
+            other_operations: Default::default(),
+            page: tab.info(),
             browser,
         });
         call.browser.set_call(Arc::downgrade(&call));
         // The page wakes while the guest starts.
-        if let Some(reading) = call.title.read_ahead(tab) {
-            call.watch.begin(tab, reading);
-        }
+        call.watch.begin(tab);
         Self(call)
     }
 
     /// The tab that the snippet gets as `page`.
-    pub(crate) fn page_id(&self) -> PageId {
-        self.page
+    pub(crate) fn page(&self) -> &TabInfo {
+        &self.page
     }
 
     pub(crate) fn origin(&self) -> BrowserOrigin {
@@ -124,7 +123,8 @@ impl Scope {
     pub(crate) fn start(&self, op: BrowserOperation, timeout: Millis) -> BoxFuture<'static, OpResult> {
         let scope = self.clone();
         let deadline = Deadline::after(timeout);
-        let operation = async move {
+        self.other_operations.fetch_add(1, Ordering::Relaxed);
+        async move {
             match op {
                 BrowserOperation::Page(frame, op) => page_ops::run(&scope, frame, op, deadline).boxed().await,
                 BrowserOperation::Element(locator, op) => {
@@ -134,9 +134,18 @@ impl Scope {
                 BrowserOperation::Context(op) => context_ops::run(&scope, op, deadline).boxed().await,
                 BrowserOperation::Network(op) => network::run(&scope, op, deadline).boxed().await,
             }
-        };
-        let scope = self.clone();
-        async move { scope.title.outdated_by(operation).await }.boxed()
+        }
+        .boxed()
+    }
+
+    /// For a script in `page` that gave a copy of its value. It leaves no reference behind, and the page has sent
+    /// its news ahead of the answer.
+    pub(super) fn note_plain_evaluation(&self) {
+        self.other_operations.fetch_sub(1, Ordering::Relaxed);
+    }
+
+    pub(super) fn has_only_evaluated(&self) -> bool {
+        self.other_operations.load(Ordering::Relaxed) == 0
     }
 
     pub(crate) fn listen(&self, kind: EventKind, page: Option<PageId>, enabled: bool) {
@@ -196,8 +205,10 @@ impl Scope {
         };
         let (_, state) =
             tokio::join!(tokio::time::timeout(recovery::RELEASE_LIMIT, release), recovery::after_call(self, cut_short));
-        for session in used.iter().flat_map(|tab| tab.document_sessions()) {
-            session.fire(ReleaseObjectGroupParams::new(CALL_GROUP));
+        if !self.has_only_evaluated() {
+            for session in used.iter().flat_map(|tab| tab.document_sessions()) {
+                session.fire(ReleaseObjectGroupParams::new(CALL_GROUP));
+            }
         }
         state
     }

@@ -108,9 +108,9 @@ impl BrowserSlot {
 
     fn report_loss(&self, browser: &Browser) {
         let Some(reason) = browser.connection.ended().filter(|reason| **reason != *CLOSED_BY_SNIPPET) else { return };
-        let outcome = match &self.options.source {
-            _ if browser.origin == BrowserOrigin::Attached => "it was reconnected; init scripts and headers are gone",
-            Source::Launch(launch) if launch.user_data_dir.is_some() => "it was restarted, and its tabs are gone",
+        let outcome = match browser.origin {
+            BrowserOrigin::Attached => "it was reconnected; init scripts and headers are gone",
+            _ if has_lasting_profile(browser) => "it was restarted, and its tabs are gone",
             _ => "it was restarted, and its tabs, cookies and storage are gone",
         };
         self.notices.push(format!("{reason}; {outcome}"));
@@ -226,7 +226,7 @@ impl Running {
         let browser = &self.browser;
         match &mut self.hold {
             Hold::Process(process) => {
-                if process.has_lasting_profile() {
+                if has_lasting_profile(browser) {
                     ask_to_close(browser).await;
                     let _ = timeout(POLITE_CLOSE_LIMIT, process.exited()).await;
                 }
@@ -256,9 +256,13 @@ pub(super) async fn close_for_snippet(browser: &Browser) {
     browser.end(CLOSED_BY_SNIPPET);
 }
 
+fn has_lasting_profile(browser: &Browser) -> bool {
+    matches!(&browser.options.source, Source::Launch(launch) if launch.user_data_dir.is_some())
+}
+
 /// Chromium writes storage to disk as it closes, but may exit before it has written the cookies.
 async fn ask_to_close(browser: &Browser) {
-    if matches!(&browser.options.source, Source::Launch(launch) if launch.user_data_dir.is_some()) {
+    if has_lasting_profile(browser) {
         let _ = timeout(COOKIE_WAIT_LIMIT, save_cookies(browser)).await;
     }
     browser.root.fire(browser::CloseParams::default());

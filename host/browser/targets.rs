@@ -13,7 +13,7 @@ use super::tab::{NewTab, TAB_CLOSED, Tab, Target};
 use super::world::FRAME_MOVED;
 use super::{
     bindings, console, dialogs, downloads, element, emulation, frame_events, network, recovery, remote_policy, scripts,
-    tools,
+    title, tools, utility,
 };
 use crate::cdp::{self, Session, page, runtime, target};
 use crate::protocol::{Event, EventKind};
@@ -80,7 +80,10 @@ pub(super) fn route(browser: &Arc<Browser>, event: &cdp::Event) -> Option<()> {
                 "Runtime.consoleAPICalled" | "Runtime.exceptionThrown" if !origin.tab.is_workable() => {}
                 "Runtime.consoleAPICalled" => console::message(&origin, event)?,
                 "Runtime.exceptionThrown" => console::exception(&origin, event.decode()?),
-                "Runtime.bindingCalled" => bindings::called(&origin, event.decode()?)?,
+                "Runtime.bindingCalled" => match event.decode::<bindings::Called>()? {
+                    report if report.name == title::CHANNEL => browser.title.reported(&origin, &report),
+                    call => bindings::called(&origin, call)?,
+                },
                 "Page.javascriptDialogOpening" => dialogs::opened(&origin, event.decode()?),
                 "Page.javascriptDialogClosed" => dialogs::closed(&origin, event.decode()?),
                 "Page.fileChooserOpened" => dialogs::file_chooser_opened(&origin, event.decode()?)?,
@@ -152,6 +155,7 @@ fn open_tab(browser: &Arc<Browser>, session: &Session, info: TargetInfo, is_new:
     });
     browser.add_tab(&tab);
     set_up_document(&Origin { browser: browser.clone(), tab: tab.clone(), session: session.clone() });
+    title::prepare(session);
     // A popup waits for its first document, so that waiting for its load means the real one.
     if opener.is_none() && (!is_new || browser.is_opening_tab()) {
         browser.announce(&tab);
@@ -221,7 +225,16 @@ pub(super) fn discard_tab(browser: &Browser, tab: &Arc<Tab>, reason: &str) {
     browser.notices.push(format!("{reason}, so its page is gone (cookies and other tabs remain); it showed {url}"));
     end_tab(browser, tab, reason);
     if tab.ours {
-        super::utility::keep_a_window(browser, tab);
+        close_tab(browser, tab, false);
+    }
+}
+
+/// Only asks; the tab's end is reported like any other.
+pub(super) fn close_tab(browser: &Browser, tab: &Tab, run_handlers: bool) {
+    utility::keep_a_window(browser, tab);
+    if run_handlers {
+        tab.session.fire(page::CloseParams::default());
+    } else {
         browser.root.fire(target::CloseTargetParams::new(tab.target_id.clone()));
     }
 }

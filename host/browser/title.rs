@@ -1,74 +1,50 @@
-//! The title in a call's result. Asking for it is a round trip, so it rides along with an earlier one where it can.
+//! The title in a call's result. Asking for it is a round trip, so a page that was asked says when it may have changed.
+//!
+//! Invariant: the known title is set and dropped in the order of the page's own messages.
 
-use std::time::{Duration, Instant};
-
-use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, OptionFuture, Shared};
 use parking_lot::Mutex;
 
-use super::evaluate;
-use super::frame::Frame;
+use super::bindings::Called;
+use super::frame::{Frame, ISOLATED_WORLD};
 use super::frame_tree::Pending;
-use super::tab::Tab;
-use crate::protocol::{Failure, PageId};
+use super::targets::Origin;
+use super::world::World;
+use super::{evaluate, injected};
+use crate::cdp::{Session, runtime};
+use crate::protocol::Failure;
 
-/// A title that was read this recently is as good as one read now, which takes about as long to arrive.
-const TITLE_LIFE: Duration = Duration::from_millis(5);
-const TITLE: &str = "() => Reflect.get(Document.prototype, 'title', document).slice(0, 2000)";
+/// The binding through which our isolated world reports; `title.entry.ts` has the other end.
+pub(super) const CHANNEL: &str = "__wasmwright_title__";
 
-/// A title and the time of its arrival; None if it may not be the last word.
-type Reading = Shared<BoxFuture<'static, Option<(String, Instant)>>>;
-
-/// Invariant: `ahead` was asked for after the last command of every operation so far.
-#[derive(Default)]
-pub(super) struct Title(Mutex<State>);
-
-#[derive(Default)]
-struct State {
-    ahead: Option<(PageId, Reading)>,
-    running_operations: usize,
-    has_followed: bool,
+pub(super) fn prepare(session: &Session) {
+    let binding = runtime::AddBindingParams::new(CHANNEL);
+    session.fire(runtime::AddBindingParams { execution_context_name: Some(ISOLATED_WORLD.into()), ..binding });
 }
 
+/// The title that was read last, with the world that is watching it.
+#[derive(Default)]
+pub(super) struct Title(Mutex<Option<(World, String)>>);
+
 impl Title {
-    /// Asks now, in case the call does nothing more. The answer also shows that the page is not hung.
-    pub(super) fn read_ahead(&self, tab: &Tab) -> Option<Reading> {
-        let world = tab.state().frames.main()?.isolated_world.clone()?;
-        let reading = world.last_look(TITLE).map(|read| {
-            let (title, arrival) = read?;
-            Some((title.value.as_str()?.to_owned(), arrival))
-        });
-        let reading = reading.boxed().shared();
-        self.0.lock().ahead = Some((tab.id, reading.clone()));
-        Some(reading)
+    pub(super) fn reported(&self, Origin { tab, .. }: &Origin, report: &Called) {
+        let world = tab.state().frames.main().and_then(|frame| frame.isolated_world.clone());
+        let world = world.filter(|world| world.context_id() == report.execution_context_id);
+        *self.0.lock() = world.zip(serde_json::from_str(&report.payload).ok());
     }
 
-    /// For an operation that has just sent its last command. Once a call, so that a loop does not pay each time.
-    pub(super) fn follow(&self, tab: &Tab) {
-        let mut state = self.0.lock();
-        if state.running_operations == 1 && !std::mem::replace(&mut state.has_followed, true) {
-            drop(state);
-            self.read_ahead(tab);
-        }
+    pub(super) fn forget(&self) {
+        self.0.lock().take();
     }
 
-    /// Runs an operation, which may change the title.
-    pub(super) async fn outdated_by<T>(&self, operation: impl Future<Output = T>) -> T {
-        {
-            let mut state = self.0.lock();
-            state.ahead = None;
-            state.running_operations += 1;
-        }
-        scopeguard::defer! { self.0.lock().running_operations -= 1 }
-        operation.await
+    /// True as of the page's last message.
+    pub(super) fn known(&self, frame: &Frame) -> Option<String> {
+        let (world, title) = self.0.lock().clone()?;
+        let is_current = frame.read(|frame| frame.isolated_world == Some(world) && frame.pending == Pending::None);
+        is_current.ok()?.then_some(title)
     }
 
     pub(super) async fn read(&self, frame: &Frame) -> Result<String, Failure> {
-        let is_staying = frame.read(|frame| frame.pending == Pending::None)?;
-        let ahead = self.0.lock().ahead.take().filter(|(tab, _)| *tab == frame.tab.id && is_staying);
-        match OptionFuture::from(ahead.map(|(_, reading)| reading)).await.flatten() {
-            Some((title, arrival)) if arrival.elapsed() < TITLE_LIFE => Ok(title),
-            _ => evaluate::read_text(frame, TITLE).await,
-        }
+        self.forget();
+        evaluate::read_text(frame, &format!("() => ({})('{CHANNEL}')", injected!("title"))).await
     }
 }

@@ -73,7 +73,7 @@ impl Drop for Closer {
     }
 }
 
-/// Call it before closing a tab. Chromium drops its session cookies, and so its logins, as its last window closes.
+/// Chromium drops its session cookies, and so its logins, as its last window closes.
 pub(super) fn keep_a_window(browser: &Browser, closing: &Tab) {
     closing.state().is_closing = true;
     let is_last = browser.origin == BrowserOrigin::Launched && browser.tabs().iter().all(|tab| tab.state().is_closing);

@@ -2,12 +2,11 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Instant;
 
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
-use tokio::sync::{OnceCell, oneshot};
+use tokio::sync::OnceCell;
 
 use crate::cdp::runtime::{CallArgument, CallFunctionOnParams, EvaluateParams, ExecutionContextId, RemoteObjectId};
 use crate::cdp::{self, Reply, Session, dom};
@@ -219,25 +218,11 @@ impl World {
 
     /// Calls a function that only reads, which needs neither a user's gesture nor awaiting. Sent at once.
     pub(super) fn look(&self, function: &str) -> impl Future<Output = Result<RemoteObject, CallError>> + Send + use<> {
-        settled(self.0.session.ask(self.look_command(function)))
-    }
-
-    /// As `look`, with the time of the answer. None if it fails, or overtakes a script that has not yet settled.
-    pub(super) fn last_look(&self, function: &str) -> impl Future<Output = Option<(RemoteObject, Instant)>> + use<> {
-        let (sender, answer) = oneshot::channel();
-        let session = self.0.session.clone();
-        self.0.session.then(self.look_command(function), move |Evaluated { result, .. }| {
-            let _ = sender.send((!session.is_awaited()).then(|| (result, Instant::now())));
-        });
-        async { answer.await.ok()? }
-    }
-
-    fn look_command(&self, function: &str) -> CallFunctionOnParams {
-        CallFunctionOnParams {
+        settled(self.0.session.ask(CallFunctionOnParams {
             unique_context_id: Some(self.0.unique_id.clone()),
             return_by_value: Some(true),
             ..CallFunctionOnParams::new(function)
-        }
+        }))
     }
 
     /// Evaluates an injected bundle once for this document, and gives the object id of its export.

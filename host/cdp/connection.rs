@@ -10,14 +10,16 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use chromiumoxide::types::Method;
-use futures_util::{FutureExt, StreamExt, stream};
+use futures_util::stream::SplitStream;
+use futures_util::{FutureExt, StreamExt};
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::value::RawValue;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::oneshot;
 
 use super::envelope::{Envelope, leading_id, repair_surrogates};
+use super::outbox::Outbox;
 use super::{MAX_MESSAGE_BYTES, Outgoing, Transport};
 use crate::protocol::Failure;
 
@@ -74,15 +76,15 @@ struct Table {
 #[derive(Clone)]
 pub(crate) struct Connection {
     table: Arc<Mutex<Table>>,
-    outgoing: mpsc::UnboundedSender<Outgoing>,
+    outbox: Arc<Outbox>,
 }
 
 impl Connection {
-    /// Nothing moves until the driver runs.
+    /// Nothing is read until the driver runs.
     pub(crate) fn new(transport: Box<dyn Transport>) -> (Self, Driver) {
-        let (outgoing, queue) = mpsc::unbounded_channel();
-        let connection = Self { table: Arc::default(), outgoing };
-        (connection.clone(), Driver { connection, transport, queue })
+        let (sink, messages) = transport.split();
+        let connection = Self { table: Arc::default(), outbox: Arc::new(Outbox::new(sink)) };
+        (connection.clone(), Driver { connection, messages })
     }
 
     /// The session of the browser itself.
@@ -139,16 +141,20 @@ impl Connection {
 
 pub(crate) struct Driver {
     connection: Connection,
-    transport: Box<dyn Transport>,
-    queue: mpsc::UnboundedReceiver<Outgoing>,
+    messages: SplitStream<Box<dyn Transport>>,
+}
+
+/// The transport closes with the driver, however long the sessions last.
+impl Drop for Driver {
+    fn drop(&mut self) {
+        self.connection.outbox.close();
+    }
 }
 
 impl Driver {
     /// Moves messages until the transport closes. `on_event` must not block.
-    pub(crate) async fn run(self, on_event: impl Fn(Event<'_>)) {
-        let Self { connection, transport, mut queue } = self;
-        let (sink, mut messages) = transport.split();
-        let write = stream::poll_fn(|cx| queue.poll_recv(cx)).map(Ok).forward(sink);
+    pub(crate) async fn run(mut self, on_event: impl Fn(Event<'_>)) {
+        let Self { connection, messages } = &mut self;
         let read = async {
             while let Some(Ok(message)) = messages.next().await {
                 connection.receive(message, &on_event);
@@ -156,7 +162,7 @@ impl Driver {
             }
         };
         tokio::select! {
-            _ = write => {}
+            () = connection.outbox.drain() => {}
             () = read => {}
         }
     }
@@ -213,11 +219,6 @@ impl Session {
         self.queue(command, Some(on_reply));
     }
 
-    /// Whether the answer to any of this session's commands is still awaited.
-    pub(crate) fn is_awaited(&self) -> bool {
-        self.connection.table.lock().waiting.values().any(|waiting| waiting.session_id == self.id)
-    }
-
     /// Fails this session's pending commands, which a closed or crashed target never answers.
     pub(crate) fn fail_pending(&self, reason: &str) {
         self.connection.fail_where(reason.into(), |waiting| waiting.session_id == self.id);
@@ -239,9 +240,10 @@ impl Session {
         if let Some(on_reply) = on_reply {
             table.waiting.insert(id, Waiting { session_id: self.id.clone(), on_reply });
         }
+        drop(table);
         let session_id = self.id.as_deref().map(str::to_owned);
         // If the driver has stopped, its owner is about to call `end`, which fails this command too.
-        let _ = self.connection.outgoing.send(Outgoing { id, method, session_id, params });
+        self.connection.outbox.send(Outgoing { id, method, session_id, params });
         id
     }
 }

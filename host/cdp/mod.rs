@@ -5,6 +5,7 @@
 
 mod connection;
 mod envelope;
+mod outbox;
 mod pipe;
 mod transport;
 

@@ -55,7 +55,12 @@ pub(super) fn definition() -> Command {
         .version(env!("CARGO_PKG_VERSION"))
         .about(env!("CARGO_PKG_DESCRIPTION"))
         .after_help(format!("{VARIABLES}\n\n{EXAMPLES}"));
-    root.mut_subcommands(|command| match command.get_name() {
+    // Deferred, since a client waits for this at every start.
+    root.mut_subcommands(|command| command.defer(with_own_options))
+}
+
+fn with_own_options(command: Command) -> Command {
+    match command.get_name() {
         "mcp" => with_settings(command),
         "run" => with_settings(with::<OutputOptions>(command)),
         "serve" | "doctor" => with_settings(with::<HttpOptions>(with::<ServeOptions>(command))),
@@ -63,7 +68,7 @@ pub(super) fn definition() -> Command {
         "bench" => with_settings(with::<OutputOptions>(with::<BenchOptions>(command))),
         "token" => with::<OutputOptions>(command),
         _ => command,
-    })
+    }
 }
 
 fn with_settings(command: Command) -> Command {

@@ -70,9 +70,13 @@ pub(super) async fn doctor(given: &Given<'_>) -> Result<ExitCode> {
 
 /// A mistyped variable is otherwise ignored in silence.
 fn check_variables(report: &mut Report) {
-    let definition = commands::definition();
+    let mut definition = commands::definition();
+    definition.build();
     let flags = definition.get_subcommands().flat_map(|command| command.get_arguments());
-    let known: Vec<String> = flags.filter(|flag| flag.get_long().is_some()).map(options::variable_name).collect();
+    let known: Vec<String> = flags
+        .filter(|flag| flag.get_long().is_some() && flag.get_action().takes_values())
+        .map(options::variable_name)
+        .collect();
     for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
         if name.starts_with(VARIABLE_PREFIX) && !known.contains(&name) {
             let cure = options::nearest(&name, VARIABLE_PREFIX, known.iter().cloned())

@@ -22,6 +22,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{ArgMatches, FromArgMatches};
+use tokio::runtime::Builder;
 
 use self::commands::Job;
 use self::logging::LogOptions;
@@ -44,7 +45,7 @@ pub fn main() -> ExitCode {
             return if message.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
         }
     };
-    block_on(dispatch(&matches)).unwrap_or_else(|error| {
+    run_job(&matches).unwrap_or_else(|error| {
         say(format_args!("wasmwright: {error:#}"));
         ExitCode::FAILURE
     })
@@ -63,18 +64,19 @@ fn map_large_blocks() {
     }
 }
 
-fn block_on(command: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode> {
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(WORKER_STACK_BYTES).build();
-    let runtime = runtime.context("cannot start threads")?;
-    let status = runtime.block_on(command);
+fn run_job(matches: &ArgMatches) -> Result<ExitCode> {
+    let job = if matches.subcommand().is_some() { Job::from_arg_matches(matches)? } else { Job::Mcp };
+    // One session has one call at a time, and passing that between workers only slows it.
+    let mut runtime =
+        if matches!(job, Job::Serve) { Builder::new_multi_thread() } else { Builder::new_current_thread() };
+    let runtime = runtime.enable_all().thread_stack_size(WORKER_STACK_BYTES).build().context("cannot start threads")?;
+    let status = runtime.block_on(dispatch(job, matches));
     // A read of standard input cannot be cancelled, and an orderly shutdown would wait for it.
     runtime.shutdown_background();
     status
 }
 
-async fn dispatch(matches: &ArgMatches) -> Result<ExitCode> {
-    let job = if matches.subcommand().is_some() { Job::from_arg_matches(matches)? } else { Job::Mcp };
+async fn dispatch(job: Job, matches: &ArgMatches) -> Result<ExitCode> {
     let given = Given::new(matches);
     given.load::<LogOptions>()?.install();
     let command_line = || given.load::<Settings>()?.session_config(Audience::CommandLine);

@@ -5,27 +5,32 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tokio::sync::oneshot;
+use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::sync::CancellationToken;
 use wasmtime::component::ResourceTable;
 use wasmtime::{Store, UpdateDeadline};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
+use super::berth::{Berth, LIGHT_COMPUTING};
 use super::loader::Guest;
-use super::memory::{self, Memory};
+use super::memory::Memory;
 use super::operations::Operations;
 use super::pace::Pace;
 use super::stop::{Activity, MAX_TRANSFER_BYTES, Stop};
+use super::teardown::is_heavy;
 use super::web::Collators;
 use super::{Ending, Host, Limits, Program, Run, Usage};
 use crate::protocol::Site;
 
-/// Past any of these, a call may have left the host's allocator holding a lot of free memory.
-const HEAVY_MEMORY_BYTES: usize = 32 << 20;
-const HEAVY_ARGUMENT_BYTES: usize = 8 << 20;
-const HEAVY_OPERATIONS: u64 = 2_000;
 /// Stands for a timeout too long for the clock.
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
+
+/// The right to one instance, and where it is to run.
+pub(super) struct Lease {
+    pub(super) guest: Arc<Guest>,
+    pub(super) slot: OwnedSemaphorePermit,
+    pub(super) berth: Berth,
+}
 
 /// The state that ends with a call.
 pub(super) struct Call {
@@ -52,13 +57,13 @@ impl WasiView for Call {
 }
 
 impl Call {
-    fn new(host: Arc<dyn Host>, limits: &Limits) -> Self {
+    fn new(host: Arc<dyn Host>, limits: &Limits, berth: Berth) -> Self {
         Self {
             host,
             operations: Operations::default(),
             collators: Collators::default(),
             wait: None,
-            memory: Memory::new(limits.memory_bytes),
+            memory: Memory::new(limits.memory_bytes, berth),
             // Clocks and randomness; no files, environment or sockets.
             wasi: WasiCtx::builder().allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false).build(),
             resources: ResourceTable::new(),
@@ -82,22 +87,20 @@ impl Call {
     }
 }
 
-/// Reports before it tears the instance down, since the caller need not wait for that.
 pub(super) async fn run(
-    guest: &Guest,
+    Lease { guest, slot, berth }: Lease,
     program: Program,
     limits: Limits,
     host: Arc<dyn Host>,
     cancel: CancellationToken,
-    report: oneshot::Sender<Run>,
-) {
+) -> Run {
     let started = Instant::now();
     let deadline = started + limits.timeout.min(LONGEST_TIMEOUT);
     let pace = Pace::new(&guest.turns);
-    let mut store = Store::new(guest.snippet.engine(), Call::new(host, &limits));
-    store.limiter(|call| &mut call.memory);
+    let mut store = Store::new(guest.snippet.engine(), Call::new(host, &limits, berth.clone()));
+    store.limiter_async(|call| &mut call.memory);
     store.set_hostcall_fuel(MAX_TRANSFER_BYTES);
-    watch_epochs(&mut store, deadline, cancel.clone(), pace.clone());
+    watch_epochs(&mut store, deadline, cancel.clone(), pace.clone(), berth.clone());
 
     let finished = {
         let mut snippet = pin!(async {
@@ -105,7 +108,13 @@ pub(super) async fn run(
             let instance = guest.snippet.instantiate_async(&mut store).await?;
             instance.wasmwright_snippet_runner().call_run(&mut store, &program).await
         });
-        let paced = poll_fn(|context| guest.ticker.during(|| pace.stretch(|| snippet.as_mut().poll(context))));
+        let paced = poll_fn(|context| {
+            let progress = guest.ticker.during(|| pace.stretch(|| snippet.as_mut().poll(context)));
+            if pace.computed() > LIGHT_COMPUTING {
+                berth.ask_for_thread();
+            }
+            progress
+        });
         // tokio's budget would make a guest wait for nothing; epochs already bound its stretches.
         let paced = tokio::task::unconstrained(paced);
         tokio::select! {
@@ -134,23 +143,22 @@ pub(super) async fn run(
 
     let peak_memory_bytes = call.memory.peak;
     let waiting = started.elapsed().saturating_sub(pace.computed());
-    // The caller may have gone.
-    let _ = report.send(Run { ending, usage: Usage { fuel, peak_memory_bytes, operations, waiting } });
-
-    drop(store);
-    if peak_memory_bytes > HEAVY_MEMORY_BYTES || argument_bytes > HEAVY_ARGUMENT_BYTES || operations > HEAVY_OPERATIONS
-    {
-        memory::return_freed_pages();
-    }
+    let usage = Usage { fuel, peak_memory_bytes, operations, waiting };
+    guest.teardown.start(store, slot, is_heavy(&usage, argument_bytes));
+    Run { ending, usage }
 }
 
 /// A guest that computes never yields to the `select!` above, so the same checks are made at each tick.
-fn watch_epochs(store: &mut Store<Call>, deadline: Instant, cancel: CancellationToken, pace: Pace) {
+fn watch_epochs(store: &mut Store<Call>, deadline: Instant, cancel: CancellationToken, pace: Pace, berth: Berth) {
     store.set_epoch_deadline(1);
     store.epoch_deadline_callback(move |_| {
         if cancel.is_cancelled() || Instant::now() >= deadline {
             return Ok(UpdateDeadline::Interrupt);
         }
-        Ok(pace.next_turn().map_or(UpdateDeadline::Continue(1), |turn| UpdateDeadline::YieldCustom(1, turn)))
+        Ok(match pace.next_turn() {
+            Some(turn) => UpdateDeadline::YieldCustom(1, turn),
+            None if pace.computed() > LIGHT_COMPUTING && berth.ask_for_thread() => UpdateDeadline::Yield(1),
+            None => UpdateDeadline::Continue(1),
+        })
     });
 }

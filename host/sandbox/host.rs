@@ -1,7 +1,7 @@
 //! What a running snippet can reach: one method for each import that is not pure.
 //!
-//! Every argument comes from the snippet and may be anything. The methods run on the guest's thread,
-//! inside the caller's tokio context, and must return at once; slow work belongs in the futures.
+//! Every argument comes from the snippet and may be anything. The methods run inside the caller's tokio
+//! context, perhaps on a worker, and must return at once; slow work belongs in the futures.
 
 use futures_util::future::BoxFuture;
 

@@ -5,6 +5,7 @@ use wasmtime::{Enabled, Engine, PoolingAllocationConfig, Result};
 
 use super::call::Call;
 use super::pace::Turns;
+use super::teardown::Teardown;
 use super::ticker::Ticker;
 use super::{image, settings};
 use crate::protocol::bindings::{Snippet, SnippetPre};
@@ -24,6 +25,7 @@ pub(super) struct Guest {
     pub(super) snippet: SnippetPre<Call>,
     pub(super) ticker: Ticker,
     pub(super) turns: Turns,
+    pub(super) teardown: Teardown,
 }
 
 impl Guest {
@@ -35,7 +37,7 @@ impl Guest {
         wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
         Snippet::add_to_linker::<_, HasSelf<_>>(&mut linker, |call| call)?;
         let snippet = SnippetPre::new(linker.instantiate_pre(&component)?)?;
-        Ok(Self { snippet, ticker: Ticker::start(&engine)?, turns: Turns::new() })
+        Ok(Self { snippet, ticker: Ticker::start(&engine)?, turns: Turns::new(), teardown: Teardown::new() })
     }
 }
 

@@ -1,25 +1,32 @@
-//! Holds a guest to its memory limit, and gives the host's memory back after a heavy call.
+//! Holds a guest to its memory limit.
 
-use wasmtime::{ResourceLimiter, Result};
+use wasmtime::{ResourceLimiterAsync, Result};
 
+use super::berth::Berth;
 use super::stop::Stop;
 
 pub(super) struct Memory {
     limit: usize,
     pub(super) peak: usize,
+    berth: Berth,
 }
 
 impl Memory {
-    pub(super) fn new(limit: usize) -> Self {
-        Self { limit, peak: 0 }
+    pub(super) fn new(limit: usize, berth: Berth) -> Self {
+        Self { limit, peak: 0, berth }
     }
 }
 
 // A refusal traps, since QuickJS would make it an error that the snippet can catch.
-impl ResourceLimiter for Memory {
-    fn memory_growing(&mut self, _current: usize, desired: usize, _maximum: Option<usize>) -> Result<bool> {
+#[async_trait::async_trait]
+impl ResourceLimiterAsync for Memory {
+    async fn memory_growing(&mut self, current: usize, desired: usize, _maximum: Option<usize>) -> Result<bool> {
         if desired > self.limit {
             return Err(Stop::Memory { limit: self.limit }.into());
+        }
+        // No tick interrupts a copy or a transfer, so only a small memory keeps them short.
+        if current > 0 && self.berth.ask_for_thread() {
+            tokio::task::yield_now().await;
         }
         self.peak = self.peak.max(desired);
         Ok(true)
@@ -29,18 +36,7 @@ impl ResourceLimiter for Memory {
         Err(Stop::Memory { limit: self.peak }.into())
     }
 
-    fn table_growing(&mut self, _current: usize, _desired: usize, _maximum: Option<usize>) -> Result<bool> {
+    async fn table_growing(&mut self, _current: usize, _desired: usize, _maximum: Option<usize>) -> Result<bool> {
         Ok(true)
-    }
-}
-
-/// glibc keeps what many small allocations freed, unless it is asked.
-pub(super) fn return_freed_pages() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    {
-        unsafe extern "C" {
-            safe fn malloc_trim(padding: usize) -> std::ffi::c_int;
-        }
-        malloc_trim(0);
     }
 }

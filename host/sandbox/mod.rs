@@ -1,9 +1,9 @@
 //! Runs one snippet in a fresh WebAssembly instance, within its limits.
 //!
-//! Each run has a thread from tokio's blocking pool, so no guest ever computes on a worker.
 //! Invariant: when `run` returns, the run's operations are dropped and it calls its `Host` no more.
 //! This module knows nothing of CDP or MCP.
 
+mod berth;
 mod call;
 mod host;
 mod image;
@@ -15,25 +15,30 @@ mod pace;
 mod run;
 mod settings;
 mod stop;
+mod teardown;
 mod ticker;
 mod web;
 
 use std::sync::{Arc, LazyLock};
 
-use tokio::runtime::Handle;
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::Semaphore;
+use tokio::task::spawn_blocking;
+use tracing::Instrument;
+
 use tokio_util::sync::CancellationToken;
 
+use self::berth::Berth;
+use self::call::Lease;
 pub(crate) use self::host::{Host, Operation};
 use self::loader::Guest;
 pub(crate) use self::run::{Ending, Limits, Program, Run, Thrown, Usage};
 use self::stop::Stop;
 
-type Loading = Box<dyn FnOnce() -> Result<Guest, String> + Send>;
+type Loading = Box<dyn FnOnce() -> Result<Arc<Guest>, String> + Send>;
 
 #[derive(Clone)]
 pub(crate) struct Sandbox {
-    guest: Arc<LazyLock<Result<Guest, String>, Loading>>,
+    guest: Arc<LazyLock<Result<Arc<Guest>, String>, Loading>>,
     instances: Arc<Semaphore>,
 }
 
@@ -41,7 +46,8 @@ impl Sandbox {
     /// Runs beyond `max_instances` wait their turn.
     pub(crate) fn new(max_instances: u32) -> Self {
         let max_instances = max_instances.max(1);
-        let load: Loading = Box::new(move || Guest::load(max_instances).map_err(|error| format!("{error:#}")));
+        let load: Loading =
+            Box::new(move || Guest::load(max_instances).map(Arc::new).map_err(|error| format!("{error:#}")));
         Self { guest: Arc::new(LazyLock::new(load)), instances: Arc::new(Semaphore::new(max_instances as usize)) }
     }
 
@@ -49,7 +55,7 @@ impl Sandbox {
     pub(crate) fn preload(&self) {
         if LazyLock::get(&self.guest).is_none() {
             let guest = Arc::clone(&self.guest);
-            tokio::task::spawn_blocking(move || guest.is_ok());
+            spawn_blocking(move || guest.is_ok());
         }
     }
 
@@ -63,19 +69,23 @@ impl Sandbox {
         let Some(Ok(slot)) = cancel.run_until_cancelled(Arc::clone(&self.instances).acquire_owned()).await else {
             return Run { ending: Ending::Cancelled, usage: Usage::default() };
         };
+        let guest = match self.loaded().await {
+            Ok(guest) => guest,
+            Err(cause) => return failed(&cause),
+        };
         let cancel = cancel.child_token();
         let _cancel_on_drop = cancel.clone().drop_guard();
-        let (report, reported) = oneshot::channel();
-        let (guest, runtime, span) = (Arc::clone(&self.guest), Handle::current(), tracing::Span::current());
-        tokio::task::spawn_blocking(move || {
-            let _entered = span.enter();
-            match &**guest {
-                Ok(guest) => runtime.block_on(call::run(guest, program, limits, host, cancel, report)),
-                Err(cause) => drop(report.send(failed(cause))),
-            }
-            drop(slot);
-        });
-        reported.await.unwrap_or_else(|_| failed("its thread ended early"))
+        let berth = Berth::default();
+        let running = call::run(Lease { guest, slot, berth: berth.clone() }, program, limits, host, cancel);
+        berth.drive(running.in_current_span()).await.unwrap_or_else(|_| failed("its thread ended early"))
+    }
+
+    async fn loaded(&self) -> Result<Arc<Guest>, String> {
+        if let Some(guest) = LazyLock::get(&self.guest) {
+            return guest.clone();
+        }
+        let guest = Arc::clone(&self.guest);
+        spawn_blocking(move || (**guest).clone()).await.map_err(|cause| cause.to_string())?
     }
 }
 

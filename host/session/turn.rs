@@ -43,7 +43,8 @@ pub(super) fn start(
         fuel = field::Empty,
     );
     let turn = Turn { session, call, cancel, arrival, usage: Usage::default(), caller: Some(caller) };
-    let mut task = Some(turn.take(place).instrument(span));
+    // Boxed, or a caller's own futures would soon be nested too deeply for the compiler.
+    let mut task = Some(turn.take(place).instrument(span).boxed());
     let mut spawn = move || {
         if let Ok(tokio) = Handle::try_current() {
             task.take().map(|task| tokio.spawn(task));
@@ -156,7 +157,7 @@ impl Turn {
         let settings = &self.session.settings;
         let program = Program {
             code: std::mem::take(&mut self.call.code),
-            page: scope.map(Scope::page_id),
+            page: scope.map(Scope::page).cloned(),
             bindings: self.call.bindings.iter().map(|(name, value)| (name.clone(), value.to_string())).collect(),
             functions: settings.functions.names().map(str::to_owned).collect(),
         };

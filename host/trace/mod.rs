@@ -74,7 +74,7 @@ impl Trace {
 
 /// The viewport of the call's tab, if it can be had soon.
 pub(crate) async fn screenshot(scope: &Scope) -> Option<Vec<u8>> {
-    let main_frame = scope.frames(scope.page_id()).first()?.id;
+    let main_frame = scope.page().main_frame;
     let options =
         ScreenshotOptions { quality: Some(SCREENSHOT_QUALITY), ..ScreenshotOptions::plain(ImageFormat::Jpeg) };
     let operation = BrowserOperation::Page(main_frame, page::Operation::Screenshot(options));

@@ -4,6 +4,7 @@ mod bindings;
 mod browsers;
 mod queue;
 mod settings;
+mod threads;
 
 use std::convert::Infallible;
 use std::sync::LazyLock;

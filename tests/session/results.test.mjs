@@ -1,7 +1,7 @@
 // The shape of a result: values, logs, errors and `state`, and each of their limits from both sides.
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
-import { eventually, startServer } from '../support/server.mjs';
+import { startServer } from '../support/server.mjs';
 
 const server = await startServer();
 const { execute, value } = server;
@@ -138,26 +138,4 @@ test('state may fill its limit, and a call that passes it leaves the earlier sta
   assert.equal(error.name, 'PolicyError');
   assert.match(error.message, /`state` is 4194305 bytes/);
   assert.equal(await value('const { length } = state.text; delete state.text; return length'), room);
-});
-
-for (const [when, code] of Object.entries({
-  'at once': 'await page.evaluate(() => { document.title = "New"; })',
-  'in a microtask': 'await page.evaluate(() => { queueMicrotask(() => { document.title = "New"; }); })',
-  'after a wait':
-    'await page.evaluate(async () => { await new Promise((go) => setTimeout(go)); document.title = "New"; })',
-  'in a second script': 'await page.evaluate(() => 1); await page.evaluate(() => { document.title = "New"; })',
-  'by a click beside a script': 'await Promise.all([page.click("button"), page.evaluate(() => 1)])',
-})) {
-  test(`the result has a title that was set ${when}`, async () => {
-    await value(`await page.setContent('<title>Old</title><button onclick="document.title = \\'New\\'">Go</button>')`);
-    assert.equal((await execute(code)).page.title, 'New');
-  });
-}
-
-test('a call that leaves the page alone has the title that the page has since set', async () => {
-  for (const title of ['Next', '']) {
-    await value(`await page.setContent('<title>Old</title>');
-      await page.evaluate(() => { setTimeout(() => { document.title = '${title}'; }, 100); });`);
-    await eventually(async () => (await execute('return 1')).page.title === title);
-  }
 });

@@ -61,9 +61,12 @@ function embedderFunction(name: string) {
   };
 }
 
-export function embedderBindings({ bindings, functions }: Program): [string, unknown][] {
-  return [
-    ...bindings.map(([name, json]): [string, unknown] => [name, JSON.parse(json)]),
-    ...functions.map((name): [string, unknown] => [name, embedderFunction(name)]),
-  ];
+function bind(name: string, value: unknown): void {
+  Object.defineProperty(globalThis, name, { value, writable: true, configurable: true });
+}
+
+export function bindEmbedderNames({ bindings, functions }: Program): void {
+  if (bindings.length + functions.length === 0) return;
+  for (const [name, json] of bindings) bind(name, JSON.parse(json));
+  for (const name of functions) bind(name, embedderFunction(name));
 }

@@ -66,19 +66,39 @@ abstract class Tab extends Settings {
 }
 
 export class Page extends withFrameMethods(Tab) {
-  readonly [EVENTS]: Events;
   /** Stagehand's name for the tab; it lasts between calls. */
   readonly pageId: string;
-  readonly keyboard = new Keyboard(this[TARGET].frame);
-  readonly mouse = new Mouse(this[TARGET].frame);
-  readonly touchscreen = new Touchscreen(this[TARGET].frame);
   readonly #opener: PageId | undefined;
+  // Every call makes a page, and most need none of these.
+  #events: Events | undefined;
+  #keyboard: Keyboard | undefined;
+  #mouse: Mouse | undefined;
+  #touchscreen: Touchscreen | undefined;
 
   constructor(info: TabInfo) {
     super(info);
-    this[EVENTS] = new Events(PAGE_EVENTS, info.id, () => this.isClosed());
     this.pageId = info.targetId;
     this.#opener = info.opener;
+  }
+
+  get [EVENTS](): Events {
+    this.#events ??= new Events(PAGE_EVENTS, this[TARGET].page, () => this.isClosed());
+    return this.#events;
+  }
+
+  get keyboard(): Keyboard {
+    this.#keyboard ??= new Keyboard(this[TARGET].frame);
+    return this.#keyboard;
+  }
+
+  get mouse(): Mouse {
+    this.#mouse ??= new Mouse(this[TARGET].frame);
+    return this.#mouse;
+  }
+
+  get touchscreen(): Touchscreen {
+    this.#touchscreen ??= new Touchscreen(this[TARGET].frame);
+    return this.#touchscreen;
   }
 
   [APPLY](call: Call, setting: Setting): Promise<Outcome> {

@@ -1,0 +1,60 @@
+//! Resets a used instance's slot in the background, and gives the host's memory back after a heavy call.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use wasmtime::Store;
+
+use super::Usage;
+use super::call::Call;
+
+/// Past any of these, a call may have left the host's allocator holding a lot of free memory.
+const HEAVY_MEMORY_BYTES: usize = 32 << 20;
+const HEAVY_ARGUMENT_BYTES: usize = 8 << 20;
+const HEAVY_OPERATIONS: u64 = 2_000;
+/// A reset costs about as much as a short call, so the call's answer gets the CPU first.
+const HEAD_START: Duration = Duration::from_millis(2);
+
+pub(super) fn is_heavy(usage: &Usage, argument_bytes: usize) -> bool {
+    usage.peak_memory_bytes > HEAVY_MEMORY_BYTES
+        || argument_bytes > HEAVY_ARGUMENT_BYTES
+        || usage.operations > HEAVY_OPERATIONS
+}
+
+pub(super) struct Teardown {
+    /// One reset at a time may wait, so that a stream of calls keeps to a few warm slots.
+    waiting: Arc<Semaphore>,
+}
+
+impl Teardown {
+    pub(super) fn new() -> Self {
+        Self { waiting: Arc::new(Semaphore::new(1)) }
+    }
+
+    pub(super) fn start(&self, store: Store<Call>, slot: OwnedSemaphorePermit, is_heavy: bool) {
+        let is_urgent = is_heavy || slot.semaphore().available_permits() == 0;
+        let wait = self.waiting.clone().try_acquire_owned().ok().filter(|_| !is_urgent);
+        tokio::task::spawn_blocking(move || {
+            if let Some(_wait) = wait {
+                std::thread::sleep(HEAD_START);
+            }
+            drop(store);
+            if is_heavy {
+                return_freed_pages();
+            }
+            drop(slot);
+        });
+    }
+}
+
+/// glibc keeps what many small allocations freed, unless it is asked.
+fn return_freed_pages() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        unsafe extern "C" {
+            safe fn malloc_trim(padding: usize) -> std::ffi::c_int;
+        }
+        malloc_trim(0);
+    }
+}
