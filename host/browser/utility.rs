@@ -76,7 +76,9 @@ impl Drop for Closer {
 /// Chromium drops its session cookies, and so its logins, as its last window closes.
 pub(super) fn keep_a_window(browser: &Browser, closing: &Tab) {
     closing.state().is_closing = true;
-    let is_last = browser.origin == BrowserOrigin::Launched && browser.tabs().iter().all(|tab| tab.state().is_closing);
+    // A popup may close itself at any time.
+    let may_go = |tab: &Arc<Tab>| tab.opener.is_some() || tab.state().is_closing;
+    let is_last = browser.origin == BrowserOrigin::Launched && browser.tabs().iter().all(may_go);
     if is_last && !browser.hidden_tabs.keeps_window.swap(true, Ordering::Relaxed) {
         browser.root.fire(target::CreateTargetParams::new(&browser.hidden_tabs.url));
     }

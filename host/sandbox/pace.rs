@@ -104,3 +104,31 @@ impl Pace {
         self.account.lock().computed
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    #[test]
+    fn a_busy_guest_keeps_its_turn_for_5_ms_and_then_goes_behind_the_next() {
+        let turns = Turns(Arc::new(Semaphore::new(1)));
+        let [first, second] = [(); 2].map(|()| Pace::new(&turns));
+        for pace in [&first, &second] {
+            pace.account.lock().credit = Duration::ZERO;
+        }
+        let backdate = |to| first.account.lock().turn.as_mut().unwrap().1 = to;
+        first.next_turn().unwrap().now_or_never().unwrap();
+        let mut waiting = second.next_turn().unwrap();
+
+        // A time to come counts as no time at all, however slowly this test runs.
+        backdate(Instant::now() + Duration::from_secs(3600));
+        assert!(first.next_turn().is_none());
+        assert!(waiting.as_mut().now_or_never().is_none());
+
+        backdate(Instant::now() - Duration::from_millis(5));
+        assert!(first.next_turn().unwrap().now_or_never().is_none());
+        assert!(waiting.now_or_never().is_some());
+    }
+}

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { startOnPages } from './support.mjs';
 
-const { value, failure, open } = await startOnPages({ args: ['--memory-mb', '512'] });
+const { value, failure, open } = await startOnPages({ args: ['--memory-mb', '512', '--timeout-ms', '120000'] });
 
 async function assertRefused(code, expected) {
   const { name, message } = await failure(code);
@@ -14,10 +14,11 @@ const upload = (sizes) => `const files = ${sizes}.map((bytes) => ({ name: 'a.bin
   await page.setInputFiles('input', files);
   return page.locator('input').evaluate(({ files }) => [...files].map((file) => file.size));`;
 
-test('an upload may have 1,000 files, and no more, nor over 50 MiB between them', async () => {
+test('an upload may have 1,000 files and 50 MiB between them, and no more', async () => {
   await open('<input type="file" multiple>');
   assert.deepEqual(await value(upload('Array(1000).fill(1)')), Array(1000).fill(1));
   await assertRefused(upload('Array(1001).fill(1)'), /^PolicyError: .*1000 files/);
+  assert.deepEqual(await value(upload('[1, (50 << 20) - 1]')), [1, (50 << 20) - 1]);
   await assertRefused(upload('[1, 50 << 20]'), /^PolicyError: .*50 MiB/);
 });
 

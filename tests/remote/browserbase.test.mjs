@@ -107,6 +107,18 @@ test('a session that is created during shutdown is released before the process e
   assert.deepEqual([(await server.exited).code, api.releases], [143, ['session-1']]);
 });
 
+test('closing waits 5 s for a slow release, and then says so and exits', async (t) => {
+  const { api, start } = await hosted(t);
+  const closeWith = async (releaseDelayMs) => {
+    const server = await start();
+    await server.value(WORK);
+    api.releaseDelayMs = releaseDelayMs;
+    return [(await server.close()).code, /not clean: it took more than 5s/.test(server.stderr())];
+  };
+  assert.deepEqual(await closeWith(1000), [0, false]);
+  assert.deepEqual(await closeWith(60_000), [1, true]);
+});
+
 test('a session that cannot be connected to is released, and its URL is not shown', async (t) => {
   const { api, start } = await hosted(t);
   const server = await start();

@@ -40,7 +40,7 @@ export async function startChromium({ port = 0, url = 'about:blank' } = {}) {
     await exited;
     await rm(profile, { recursive: true, force: true, maxRetries: 10 });
   };
-  return { ws, http, port: Number(new URL(ws).port), path: new URL(ws).pathname, tabs, close };
+  return { ws, http, pid: child.pid, port: Number(new URL(ws).port), path: new URL(ws).pathname, tabs, close };
 }
 
 /** Passes bytes to a loopback port, behind TLS if given a `{key, cert}`. `cut()` drops every connection. */
@@ -79,7 +79,7 @@ export async function relay(port, tls) {
  * `reply(status, body, headers)` and `session(overrides)`, which makes the usual body.
  */
 export async function mockBrowserbase(connectUrl, key) {
-  const mock = { script: [], creations: [], releases: [], releaseStatus: 200 };
+  const mock = { script: [], creations: [], releases: [], releaseStatus: 200, releaseDelayMs: 0 };
   let lastId = 0;
   const session = (overrides) => ({
     id: `session-${++lastId}`,
@@ -102,7 +102,8 @@ export async function mockBrowserbase(connectUrl, key) {
     if (method !== 'POST' || !id || JSON.parse(body).status !== 'REQUEST_RELEASE')
       return reply(404, { message: 'Not found' });
     mock.releases.push(id);
-    return reply(mock.releaseStatus, { id, status: 'COMPLETED' }, { 'retry-after-ms': '1' });
+    const answer = () => reply(mock.releaseStatus, { id, status: 'COMPLETED' }, { 'retry-after-ms': '1' });
+    return setTimeout(answer, mock.releaseDelayMs).unref();
   });
   return Object.assign(mock, { origin: site.origin, close: site.close });
 }

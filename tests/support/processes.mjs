@@ -19,3 +19,8 @@ export function descendants(pid) {
   const below = (parent) => parents.filter(([, of]) => of === parent).flatMap(([id]) => [id, ...below(id)]);
   return below(pid).filter(isRunning);
 }
+
+export const commandLine = (pid) => procFile(pid, 'cmdline').replaceAll('\0', ' ');
+
+/** The main process of the browser that a server has launched. */
+export const browserOf = ({ child }) => descendants(child.pid).find((pid) => !commandLine(pid).includes('--type='));

@@ -44,6 +44,30 @@ test('a response body of 50 MiB can be read, and a larger one cannot', async () 
   assert.match((await read(50 * MIB + 1)).error.message, /50 MiB/);
 });
 
+test('a tab keeps 200 MiB of bodies, and drops the oldest for more', async () => {
+  await open('/quiet');
+  const [kept, dropped] = await server.value(`
+    const load = (bytes) => page.evaluate(async (bytes) => { await (await fetch('/text?' + bytes)).arrayBuffer(); }, bytes);
+    const responseTo = async (bytes) => (await Promise.all([page.waitForResponse(/text/), load(bytes)]))[0];
+    const lengthOf = (response) => response.body().then((body) => body.length, (error) => error.message);
+    const [first, second] = [await responseTo(10), await responseTo(20)];
+    for (let i = 0; i < 4; i++) await load(${49 * MIB});
+    const kept = await lengthOf(first);
+    await load(${5 * MIB});
+    return [kept, await lengthOf(second)];`);
+  assert.equal(kept, 10);
+  assert.match(dropped, /200 MiB/);
+});
+
+test('a reply of 71 MiB from the browser is read, and one of 72 MiB is not', async () => {
+  await open('/quiet');
+  const refusal = async (bytes) =>
+    (await server.execute(`await page.evaluateHandle(() => 'x'.repeat(${bytes}));`)).error.message;
+  // Only a reply that was read can be found too large for a handle.
+  assert.match(await refusal(71 * MIB), /32 MiB/);
+  assert.match(await refusal(72 * MIB), /larger than 72 MiB/);
+});
+
 test('a tab remembers 2,000 requests and lists the last 100', async () => {
   await open('/quiet');
   const { kept, forgotten, listed } = await server.value(`

@@ -1,14 +1,12 @@
 import assert from 'node:assert/strict';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { descendants, isRunning, procFile } from '../support/processes.mjs';
+import { browserOf, commandLine, descendants, isRunning } from '../support/processes.mjs';
 import { scratchFile, scratchFolder } from '../support/scratch.mjs';
 import { eventually, startServer } from '../support/server.mjs';
 import { fixture, noticesOf } from './fixture.mjs';
 
 const { site, server, open } = await fixture({ args: ['--browser-memory-mb', '1200', '--browser-disk-mb', '100'] });
-const commandLine = (pid) => procFile(pid, 'cmdline').replaceAll('\0', ' ');
-const browserOf = ({ child }) => descendants(child.pid).find((pid) => !commandLine(pid).includes('--type='));
 const renderersOf = ({ child }) => descendants(child.pid).filter((pid) => commandLine(pid).includes('--type=renderer'));
 const profileOf = (running) => /--user-data-dir=(\S+)/.exec(commandLine(browserOf(running)))[1];
 const VISIT = `await page.goto('${site.origin}/'); return page.evaluate(() => document.cookie);`;
@@ -78,6 +76,18 @@ test('closing the last tab, or the context, spares the next call', async () => {
       value: 1,
     });
   }
+});
+
+test('session cookies outlast a popup that closes itself as the last tab', async (t) => {
+  const own = await startServer();
+  t.after(own.close);
+  await own.value(`await page.goto('${site.origin}/');
+    const opening = page.evaluate(() => { document.cookie = 'kept=1'; open('/other'); });
+    const [popup] = await Promise.all([page.waitForEvent('popup'), opening]);
+    await page.close();
+    await Promise.all([popup.waitForEvent('close'), popup.evaluate(() => { setTimeout(close); })]);
+    await new Promise((wake) => setTimeout(wake, 500));`);
+  assert.equal(await own.value(VISIT), 'kept=1');
 });
 
 const grow = {

@@ -119,9 +119,11 @@ async fn body(browser: &Browser, id: RequestId) -> OpResult {
         Ok(Body { body, base64_encoded: true }) => decode_base64(&body).map(Outcome::Bytes),
         Ok(Body { body, .. }) => Ok(Outcome::Bytes(body.into_bytes())),
         Err(error) => Err(Failure::other(format!(
-            "the browser does not hold this body ({}); it drops bodies when the page navigates, and those over {} MiB",
+            "the browser does not hold this body ({}); it drops bodies when the page navigates, those over {} MiB, \
+             and the oldest once a tab has {} MiB",
             ending.error_text().unwrap_or_else(|| error.to_string()),
-            MAX_BODY_BYTES >> 20
+            MAX_BODY_BYTES >> 20,
+            MAX_KEPT_BODIES_BYTES >> 20
         ))),
     }
 }

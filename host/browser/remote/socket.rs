@@ -127,25 +127,38 @@ mod tests {
     use super::*;
     use crate::browser::remote::dial;
 
-    /// A server that announces a text frame of 2^63 bytes.
-    async fn boastful_server() -> String {
+    /// A server that announces a binary frame of this length, and sends it if it is within the limit.
+    async fn server_of(length: u64) -> String {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("ws://{}/", listener.local_addr().unwrap());
         tokio::spawn(async move {
             let mut socket = accept_async(listener.accept().await.unwrap().0).await.unwrap();
-            socket.get_mut().get_mut().write_all(&[0x81, 127, 0x80, 0, 0, 0, 0, 0, 0, 0]).await.unwrap();
+            let stream = socket.get_mut().get_mut();
+            stream.write_all(&[&[0x82, 127][..], &length.to_be_bytes()].concat()).await.unwrap();
+            if length <= MAX_SOCKET_MESSAGE_BYTES as u64 {
+                stream.write_all(&vec![0; length as usize]).await.unwrap();
+            }
             socket.next().await;
         });
         url
     }
 
+    async fn receive(length: u64) -> io::Result<Vec<u8>> {
+        dial::open(&server_of(length).await.parse().unwrap()).await.unwrap().transport.next().await.unwrap()
+    }
+
+    #[tokio::test]
+    async fn a_message_may_have_256_mib_and_no_more() {
+        assert_eq!(receive(256 << 20).await.unwrap().len(), OVERSIZED_HEAD_BYTES);
+        assert!(receive((256 << 20) + 1).await.unwrap_err().to_string().contains("Message too long"));
+    }
+
     #[tokio::test]
     async fn a_huge_frame_is_refused_where_chromiumoxide_tries_to_allocate_it() {
-        let mut ours = dial::open(&boastful_server().await.parse().unwrap()).await.unwrap().transport;
-        let refusal = ours.next().await.unwrap().unwrap_err().to_string();
+        let refusal = receive(1 << 63).await.unwrap_err().to_string();
         assert!(refusal.contains("Message too long"), "{refusal}");
 
-        let mut theirs = Connection::<CdpJsonEventMessage>::connect(boastful_server().await).await.unwrap();
+        let mut theirs = Connection::<CdpJsonEventMessage>::connect(server_of(1 << 63).await).await.unwrap();
         assert!(tokio::spawn(async move { theirs.next().await.is_some() }).await.unwrap_err().is_panic());
     }
 
