@@ -74,6 +74,10 @@ impl Handles {
         has_room.then(|| self.insert(world, object).ok())?
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.table.lock().handles.is_empty()
+    }
+
     pub(crate) fn get(&self, id: HandleId) -> Result<Handle, Failure> {
         let handle = self.table.lock().handles.get(&id).cloned();
         handle.ok_or_else(|| Failure::other("the handle was disposed, or belongs to an earlier call"))

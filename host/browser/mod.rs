@@ -30,6 +30,7 @@ mod listeners;
 mod navigation;
 mod network;
 mod page_ops;
+mod page_state;
 mod pdf;
 mod permissions;
 mod profile;

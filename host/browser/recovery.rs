@@ -18,9 +18,9 @@ use tokio::time::{sleep, timeout};
 use super::frame::Frame;
 use super::frame_tree::{FrameState, Pending};
 use super::instance::Browser;
-use super::scope::{PageState, Scope};
+use super::scope::Scope;
 use super::tab::Tab;
-use super::{departure, evaluate, injected, navigation, targets};
+use super::{departure, evaluate, injected, targets};
 use crate::cdp::{Session, emulation, page, runtime};
 use crate::protocol::{OpResult, PageId};
 
@@ -155,34 +155,12 @@ pub(super) fn prepare(session: &Session) {
     session.fire(page::AddScriptToEvaluateOnNewDocumentParams { run_immediately: Some(true), ..command });
 }
 
-/// Makes sure that the next call finds working tabs, and reads the active one.
-pub(super) async fn after_call(scope: &Scope, cut_short: bool) -> Option<PageState> {
+/// Makes sure that the next call finds working tabs, after one that was cut short.
+pub(super) async fn after_cut(scope: &Scope) {
     let browser = &scope.browser;
-    if cut_short {
-        let mut tabs = scope.watch.used_tabs();
-        tabs.extend(browser.active_tab().filter(|active| !tabs.iter().any(|tab| tab.id == active.id)));
-        join_all(tabs.iter().map(|tab| interrupt(browser, tab))).await;
-    }
-    let tab = browser.active_tab()?;
-    let frame = tab.main_frame();
-    if let Some(title) = browser.title.known(&frame).filter(|_| scope.has_only_evaluated()) {
-        return Some(PageState { url: frame.info()?.url, title });
-    }
-    let mut title = None;
-    if is_navigating(&tab) {
-        let _ = timeout(NAVIGATION_GRACE, navigation::wait_while_pending(&frame)).await;
-    }
-    if !is_navigating(&tab) {
-        title = timeout(PATIENCE, browser.title.read(&frame)).await.ok();
-        if title.is_none() && !is_navigating(&tab) {
-            free(browser, &tab, &tab.session).await;
-            title = timeout(PATIENCE, browser.title.read(&frame)).await.ok();
-        }
-    }
-    if title.is_none() && is_navigating(&tab) {
-        browser.notices.push("the tab is still navigating away from this page");
-    }
-    Some(PageState { url: frame.info()?.url, title: title.and_then(Result::ok).unwrap_or_default() })
+    let mut tabs = scope.watch.used_tabs();
+    tabs.extend(browser.active_tab().filter(|active| !tabs.iter().any(|tab| tab.id == active.id)));
+    join_all(tabs.iter().map(|tab| interrupt(browser, tab))).await;
 }
 
 async fn interrupt(browser: &Arc<Browser>, tab: &Arc<Tab>) {

@@ -12,6 +12,7 @@ use super::frame::Frame;
 use super::handles::Handles;
 use super::instance::Browser;
 use super::listeners::Listeners;
+use super::page_state::{self, PageState};
 use super::recovery::{self, Watch};
 use super::tab::{TAB_CLOSED, Tab};
 use super::world::CALL_GROUP;
@@ -20,13 +21,6 @@ use crate::cdp::runtime::ReleaseObjectGroupParams;
 use crate::protocol::context::{BrowserOrigin, TabInfo};
 use crate::protocol::page::FrameInfo;
 use crate::protocol::{BrowserOperation, Event, EventKind, Failure, FrameId, Millis, Notices, OpResult, PageId};
-
-/// Where the active tab stands after a call.
-#[derive(Clone, Debug)]
-pub(crate) struct PageState {
-    pub url: String,
-    pub title: String,
-}
 
 #[derive(Clone)]
 pub(crate) struct Scope(Arc<Call>);
@@ -203,9 +197,14 @@ impl Scope {
             }
             element::finish(self).await;
         };
-        let (_, state) =
-            tokio::join!(tokio::time::timeout(recovery::RELEASE_LIMIT, release), recovery::after_call(self, cut_short));
-        if !self.has_only_evaluated() {
+        let recover = async {
+            if cut_short {
+                recovery::after_cut(self).await;
+            }
+            page_state::read(self).await
+        };
+        let (_, state) = tokio::join!(tokio::time::timeout(recovery::RELEASE_LIMIT, release), recover);
+        if !self.has_only_evaluated() || !self.handles.is_empty() {
             for session in used.iter().flat_map(|tab| tab.document_sessions()) {
                 session.fire(ReleaseObjectGroupParams::new(CALL_GROUP));
             }

@@ -66,9 +66,8 @@ fn map_large_blocks() {
 
 fn run_job(matches: &ArgMatches) -> Result<ExitCode> {
     let job = if matches.subcommand().is_some() { Job::from_arg_matches(matches)? } else { Job::Mcp };
-    // One session has one call at a time, and passing that between workers only slows it.
-    let mut runtime =
-        if matches!(job, Job::Serve) { Builder::new_multi_thread() } else { Builder::new_current_thread() };
+    // Its one session has one call at a time, which workers would only slow. Other commands block as they print.
+    let mut runtime = if matches!(job, Job::Mcp) { Builder::new_current_thread() } else { Builder::new_multi_thread() };
     let runtime = runtime.enable_all().thread_stack_size(WORKER_STACK_BYTES).build().context("cannot start threads")?;
     let status = runtime.block_on(dispatch(job, matches));
     // A read of standard input cannot be cancelled, and an orderly shutdown would wait for it.

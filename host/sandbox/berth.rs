@@ -1,7 +1,8 @@
 //! Where a guest runs: in its caller's task while it is light, and from then on in a thread of its own.
 //!
 //! Most snippets compute for less time than it takes to wake a thread and hear back from it.
-//! Invariant: a guest yields, and is moved, before it grows its memory or at the first tick past `LIGHT_COMPUTING`.
+//! Invariant: a guest is moved before it grows its memory or gives the host more than a little to work on, and at
+//! the first tick past `LIGHT_COMPUTING`.
 
 use std::future::poll_fn;
 use std::sync::Arc;
@@ -12,17 +13,44 @@ use std::time::Duration;
 use tokio::runtime::Handle;
 use tokio::task::{JoinError, spawn_blocking};
 
-pub(super) const LIGHT_COMPUTING: Duration = Duration::from_millis(2);
+const LIGHT_COMPUTING: Duration = Duration::from_millis(2);
+const LIGHT_INPUT_BYTES: usize = 8 << 10;
 
 #[derive(Clone, Default)]
-pub(super) struct Berth {
-    wants_thread: Arc<AtomicBool>,
+pub(super) struct Berth(Arc<Flags>);
+
+#[derive(Default)]
+struct Flags {
+    wants_thread: AtomicBool,
+    has_thread: AtomicBool,
 }
 
 impl Berth {
-    /// The move takes place when the guest next yields. False if it had been asked for already.
-    pub(super) fn ask_for_thread(&self) -> bool {
-        !self.wants_thread.swap(true, Ordering::Relaxed)
+    /// The move takes place when the guest next yields.
+    pub(super) fn ask_for_thread(&self) {
+        self.0.wants_thread.store(true, Ordering::Relaxed);
+    }
+
+    pub(super) fn note_computing(&self, so_far: Duration) {
+        if so_far > LIGHT_COMPUTING {
+            self.ask_for_thread();
+        }
+    }
+
+    pub(super) fn note_input(&self, bytes: usize) {
+        if bytes > LIGHT_INPUT_BYTES {
+            self.ask_for_thread();
+        }
+    }
+
+    pub(super) fn is_due_to_move(&self) -> bool {
+        self.0.wants_thread.load(Ordering::Relaxed) && !self.0.has_thread.load(Ordering::Relaxed)
+    }
+
+    pub(super) async fn move_if_due(&self) {
+        if self.is_due_to_move() {
+            tokio::task::yield_now().await;
+        }
     }
 
     pub(super) async fn drive<F>(&self, guest: F) -> Result<F::Output, JoinError>
@@ -31,12 +59,13 @@ impl Berth {
     {
         let mut guest = Box::pin(guest);
         let in_this_task = poll_fn(|context| match guest.as_mut().poll(context) {
-            Poll::Pending if self.wants_thread.load(Ordering::Relaxed) => Poll::Ready(None),
+            Poll::Pending if self.is_due_to_move() => Poll::Ready(None),
             progress => progress.map(Some),
         });
         if let Some(output) = in_this_task.await {
             return Ok(output);
         }
+        self.0.has_thread.store(true, Ordering::Relaxed);
         let runtime = Handle::current();
         spawn_blocking(move || runtime.block_on(guest)).await
     }

@@ -11,7 +11,7 @@ use wasmtime::component::ResourceTable;
 use wasmtime::{Store, UpdateDeadline};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
-use super::berth::{Berth, LIGHT_COMPUTING};
+use super::berth::Berth;
 use super::loader::Guest;
 use super::memory::Memory;
 use super::operations::Operations;
@@ -35,6 +35,7 @@ pub(super) struct Lease {
 /// The state that ends with a call.
 pub(super) struct Call {
     pub(super) host: Arc<dyn Host>,
+    pub(super) berth: Berth,
     pub(super) operations: Operations,
     pub(super) collators: Collators,
     /// The latest wait, which a deadline may have to name.
@@ -63,7 +64,8 @@ impl Call {
             operations: Operations::default(),
             collators: Collators::default(),
             wait: None,
-            memory: Memory::new(limits.memory_bytes, berth),
+            memory: Memory::new(limits.memory_bytes, berth.clone()),
+            berth,
             // Clocks and randomness; no files, environment or sockets.
             wasi: WasiCtx::builder().allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false).build(),
             resources: ResourceTable::new(),
@@ -110,9 +112,7 @@ pub(super) async fn run(
         });
         let paced = poll_fn(|context| {
             let progress = guest.ticker.during(|| pace.stretch(|| snippet.as_mut().poll(context)));
-            if pace.computed() > LIGHT_COMPUTING {
-                berth.ask_for_thread();
-            }
+            berth.note_computing(pace.computed());
             progress
         });
         // tokio's budget would make a guest wait for nothing; epochs already bound its stretches.
@@ -155,10 +155,10 @@ fn watch_epochs(store: &mut Store<Call>, deadline: Instant, cancel: Cancellation
         if cancel.is_cancelled() || Instant::now() >= deadline {
             return Ok(UpdateDeadline::Interrupt);
         }
-        Ok(match pace.next_turn() {
-            Some(turn) => UpdateDeadline::YieldCustom(1, turn),
-            None if pace.computed() > LIGHT_COMPUTING && berth.ask_for_thread() => UpdateDeadline::Yield(1),
-            None => UpdateDeadline::Continue(1),
-        })
+        berth.note_computing(pace.charge());
+        if berth.is_due_to_move() {
+            return Ok(UpdateDeadline::Yield(1));
+        }
+        Ok(pace.next_turn().map_or(UpdateDeadline::Continue(1), |turn| UpdateDeadline::YieldCustom(1, turn)))
     });
 }

@@ -25,6 +25,7 @@ fn weight(value: &impl Serialize) -> usize {
 
 impl Call {
     fn start(&mut self, bytes: usize, operation: Operation, site: Site) -> Submitted {
+        self.berth.note_input(bytes);
         Ok(self.operations.submit(site, bytes, |site| self.host.start(operation, site)))
     }
 
@@ -61,6 +62,7 @@ impl completions::Host for Call {
     async fn next_completion(&mut self, timer: Option<Timer>) -> Result<Completion> {
         // `max` also turns NaN into 0; a time too long to hold is never.
         let due_in = timer.as_ref().and_then(|timer| Duration::try_from_secs_f64(timer.due_in_ms.max(0.0) / 1e3).ok());
+        self.berth.move_if_due().await;
         self.begin_wait(timer.map(|timer| timer.site));
         let completion = tokio::select! {
             biased;
@@ -128,6 +130,8 @@ impl network::Host for Call {
 
 impl model::Host for Call {
     fn submit(&mut self, op: model::Operation, site: Site) -> Submitted {
+        // Its outline of the page is built in the host.
+        self.berth.ask_for_thread();
         self.start(weight(&op), Operation::Model(op), site)
     }
 }

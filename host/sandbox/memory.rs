@@ -25,8 +25,9 @@ impl ResourceLimiterAsync for Memory {
             return Err(Stop::Memory { limit: self.limit }.into());
         }
         // No tick interrupts a copy or a transfer, so only a small memory keeps them short.
-        if current > 0 && self.berth.ask_for_thread() {
-            tokio::task::yield_now().await;
+        if current > 0 {
+            self.berth.ask_for_thread();
+            self.berth.move_if_due().await;
         }
         self.peak = self.peak.max(desired);
         Ok(true)

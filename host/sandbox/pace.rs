@@ -82,10 +82,16 @@ impl Pace {
         result
     }
 
-    /// Called at each tick. Gives what the guest must wait for before it goes on, if anything.
-    pub(super) fn next_turn(&self) -> Option<BoxFuture<'static, ()>> {
+    /// Called at each tick. Gives the time computed so far.
+    pub(super) fn charge(&self) -> Duration {
         let mut account = self.account.lock();
         account.charge();
+        account.computed
+    }
+
+    /// What the guest must wait for before it goes on, if anything.
+    pub(super) fn next_turn(&self) -> Option<BoxFuture<'static, ()>> {
+        let mut account = self.account.lock();
         if !account.credit.is_zero() || account.turn.as_ref().is_some_and(|(_, began)| began.elapsed() < TURN) {
             return None;
         }

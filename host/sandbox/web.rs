@@ -16,7 +16,9 @@ use crate::protocol::{Failure, Site};
 
 /// Chromium's own limit.
 const MAX_URL_BYTES: usize = 2 << 20;
-const MAX_COLLATED_BYTES: usize = 1 << 20;
+const MAX_COMPARED_BYTES: usize = 1 << 20;
+/// Some text, such as a run of Tibetan vowel signs, takes time by the square of its length.
+const MAX_COLLATED_CHARS: usize = 4_096;
 const MAX_LOCALE_BYTES: usize = 255;
 const MAX_INTL_REQUEST_BYTES: usize = 1 << 20;
 
@@ -26,15 +28,20 @@ pub(super) struct Collators(Option<(Collation, CollatorBorrowed<'static>)>);
 
 impl Collators {
     fn compare(&mut self, options: Collation, left: &str, right: &str) -> Result<i8, Failure> {
-        if left.len().max(right.len()) > MAX_COLLATED_BYTES {
-            return Err(Failure::policy(format!("a string to compare may have at most {MAX_COLLATED_BYTES} bytes")));
+        if left.len().max(right.len()) > MAX_COMPARED_BYTES {
+            return Err(Failure::policy(format!("a string to compare may have at most {MAX_COMPARED_BYTES} bytes")));
         }
         let collator = match self.0.take() {
             Some((latest, collator)) if latest == options => collator,
             _ => collator(&options)?,
         };
-        Ok(self.0.insert((options, collator)).1.compare(left, right) as i8)
+        let ((left, left_rest), (right, right_rest)) = (split_collated(left), split_collated(right));
+        Ok(self.0.insert((options, collator)).1.compare(left, right).then_with(|| left_rest.cmp(right_rest)) as i8)
     }
+}
+
+fn split_collated(text: &str) -> (&str, &str) {
+    text.split_at(text.char_indices().nth(MAX_COLLATED_CHARS).map_or(text.len(), |(index, _)| index))
 }
 
 fn collator(collation: &Collation) -> Result<CollatorBorrowed<'static>, Failure> {
@@ -125,8 +132,16 @@ fn decode(options: &Decoding, bytes: &[u8]) -> Result<String, Failure> {
     Ok(text.into_owned())
 }
 
+impl Call {
+    async fn make_room_for(&mut self, input_bytes: usize) {
+        self.berth.note_input(input_bytes);
+        self.berth.move_if_due().await;
+    }
+}
+
 impl web::Host for Call {
-    fn parse_url(&mut self, input: String, base: Option<String>) -> Result<Option<UrlParts>> {
+    async fn parse_url(&mut self, input: String, base: Option<String>) -> Result<Option<UrlParts>> {
+        self.make_room_for(input.len() + base.as_ref().map_or(0, String::len)).await;
         let url = match base {
             Some(base) => parse(&base, None).and_then(|base| parse(&input, Some(&base))),
             None => parse(&input, None),
@@ -134,12 +149,14 @@ impl web::Host for Call {
         Ok(url.as_ref().map(parts))
     }
 
-    fn set_url_part(&mut self, href: String, part: UrlPart, value: String) -> Result<Option<UrlParts>> {
+    async fn set_url_part(&mut self, href: String, part: UrlPart, value: String) -> Result<Option<UrlParts>> {
+        self.make_room_for(href.len() + value.len()).await;
         let url = parse(&href, None).filter(|_| value.len() <= MAX_URL_BYTES);
         Ok(url.and_then(|mut url| set_part(&mut url, part, &value).ok().map(|()| parts(&url))))
     }
 
-    fn collate(&mut self, options: Collation, left: String, right: String) -> Result<Result<i8, Failure>> {
+    async fn collate(&mut self, options: Collation, left: String, right: String) -> Result<Result<i8, Failure>> {
+        self.make_room_for(left.len() + right.len()).await;
         Ok(self.collators.compare(options, &left, &right))
     }
 

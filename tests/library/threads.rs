@@ -14,6 +14,8 @@ async fn a_snippet_that_computes_or_takes_memory_is_moved_off_the_runtimes_threa
         "for (const end = Date.now() + 200; Date.now() < end; );",
         "for (let i = 0; i < 5000; i++) await isMoved();",
         "new ArrayBuffer(20 << 20);",
+        "'é'.repeat(5000).localeCompare('e');",
+        "await isMoved('x'.repeat(9000)).catch(() => {});",
     ] {
         assert_eq!(value(&session, &format!("{work} return isMoved()")).await, true, "{work}");
     }

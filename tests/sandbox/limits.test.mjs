@@ -76,6 +76,19 @@ test('a URL may have 2 MiB, and nested blob URLs do not recurse', async () => {
   assert.deepEqual(await roomy.value(code), [true, false, 'null']);
 });
 
+test("4,096 characters are compared by the locale's rules, and the rest by code point", async () => {
+  const order = (shared) =>
+    roomy.value(`return ('é'.repeat(${shared}) + 'a').localeCompare('é'.repeat(${shared}) + 'B')`);
+  assert.deepEqual([await order(4095), await order(4096)], [-1, 1]);
+});
+
+test('text that is slow to collate does not outlast the deadline', async () => {
+  for (const [locale, text] of Object.entries({ en: '\u0f71', hu: 'd', th: '\u0e40' })) {
+    const code = `const run = '${text}'.repeat(3e5); return ('a' + run).localeCompare('A' + run, '${locale}');`;
+    assert.equal(await roomy.value(code), -1);
+  }
+});
+
 test('a string to compare or to format may have 1 MiB', async () => {
   assert.equal(await roomy.value("return 'b'.repeat(1 << 20).localeCompare('a')"), 1);
   assert.equal((await errorOf(roomy, "'b'.repeat((1 << 20) + 1).localeCompare('a')")).name, 'PolicyError');

@@ -59,6 +59,15 @@ for (const [how, code] of Object.entries({
   });
 }
 
+test('a result never pairs a page that a script went back to with a title that is not yet parsed', async () => {
+  for (let round = 0; round < 20; round++) {
+    await server.value(`await page.goto('${site.origin}/new'); await page.goto('${site.origin}/');`);
+    const { page } = await server.execute(`${inPage('history.back();')}; await page.context().cookies();`);
+    assert.equal(page.title, page.url.endsWith('/new') ? 'New' : 'Old');
+    await server.value("await page.waitForURL('**/new')");
+  }
+});
+
 for (const path of ['/untitled', '/in-body', '/shadowed', '/sandboxed', '/drawing']) {
   test(`the title of ${path} is followed`, async () => {
     await open(path);
