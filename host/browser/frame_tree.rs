@@ -44,6 +44,7 @@ pub(super) struct FrameState {
     pub navigations: u64,
     /// What the browser's error page stands for, while it shows.
     pub unreachable_url: Option<String>,
+    pub committed_at: Instant,
     pub dom_content_loaded_at: Option<Instant>,
     pub loaded: bool,
 }
@@ -67,6 +68,7 @@ impl FrameState {
             attempts: 0,
             navigations: 0,
             unreachable_url: None,
+            committed_at: Instant::now(),
             dom_content_loaded_at: None,
             loaded: false,
         }
@@ -117,6 +119,7 @@ impl FrameState {
         self.navigations += 1;
         self.generation += 1;
         self.crashed = false;
+        self.committed_at = Instant::now();
         self.restart_lifecycle();
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::frame::Frame;
 use super::instance::Browser;
@@ -28,13 +28,16 @@ pub(super) async fn read(scope: &Scope) -> Option<PageState> {
 
 /// Gives a navigation that is under way a moment, to report where it leads.
 async fn title_once_arrived(browser: &Arc<Browser>, frame: &Frame) -> String {
-    let loader = || frame.read(|frame| frame.loaders.back().cloned()).ok();
-    let first_loader = loader();
     let _ = timeout(NAVIGATION_GRACE, navigation::wait_while_pending(frame)).await;
+    let asked_at = Instant::now();
     let mut title = ask_for_title(browser, frame).await;
-    // A document that has only just arrived may not be parsed as far as its title.
-    if title.as_deref() == Some("") && loader() != first_loader {
-        let _ = timeout(NAVIGATION_GRACE, frame.wait_for(|frame| frame.dom_content_loaded_at)).await;
+    // The answer may be that of the last document, or of a new one that was not yet parsed as far as its title.
+    let too_early = frame.read(|frame| {
+        let was_unparsed = frame.dom_content_loaded_at.is_none_or(|at| at > asked_at);
+        (frame.committed_at > asked_at || (was_unparsed && title.as_deref() == Some(""))).then_some(frame.committed_at)
+    });
+    if let Ok(Some(committed_at)) = too_early {
+        let _ = timeout_at(committed_at + NAVIGATION_GRACE, frame.wait_for(|frame| frame.dom_content_loaded_at)).await;
         title = ask_for_title(browser, frame).await;
     }
     if title.is_none() && is_navigating(&frame.tab) {
