@@ -23,9 +23,8 @@ use std::sync::{Arc, LazyLock};
 
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
-use tracing::Instrument;
-
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
 use self::berth::Berth;
 use self::call::Lease;
