@@ -1,6 +1,9 @@
 //! Carries points and boxes from a frame up to the tab's viewport, through the element that holds each frame.
 
+use std::time::Duration;
+
 use serde::Serialize;
+use tokio::time::timeout;
 
 use super::agent::Agent;
 use super::guard::Guards;
@@ -8,9 +11,13 @@ use super::protocol::{Attempt, Gesture, Identity, Shape};
 use super::retry::Halt;
 use crate::browser::frame::Frame;
 use crate::browser::scope::Scope;
+use crate::browser::tab::Tab;
 use crate::browser::world::RemoteObject;
+use crate::cdp::page::{CaptureScreenshotFormat, CaptureScreenshotParams};
 use crate::protocol::FrameId;
 use crate::protocol::types::{Point, Rect};
+
+const REDRAW_LIMIT: Duration = Duration::from_secs(1);
 
 /// The element that holds `frame`, and the agent of its document. None for the main frame.
 async fn holder(scope: &Scope, frame: &Frame) -> Result<Option<(Agent, RemoteObject)>, Halt> {
@@ -51,6 +58,13 @@ pub(super) async fn point_in_tab(
         frame = agent.frame;
     }
     Ok(passage.point)
+}
+
+/// Chromium can go on routing input by where a cross-site frame was before a transform, until it is made to redraw.
+pub(super) async fn refresh_routing(tab: &Tab) {
+    let redraw =
+        CaptureScreenshotParams { format: Some(CaptureScreenshotFormat::Jpeg), quality: Some(0), ..Default::default() };
+    let _ = timeout(REDRAW_LIMIT, tab.session.send(redraw)).await;
 }
 
 pub(super) async fn boxes_in_tab(scope: &Scope, frame: &Frame, boxes: Vec<Shape>) -> Result<Vec<Rect>, Halt> {

@@ -139,6 +139,9 @@ async fn perform(
         if action.gesture() == Gesture::Press {
             Mouse(tab).abandon();
         }
+        if frame.parent().is_some() {
+            deadline.race(frames::refresh_routing(tab)).await;
+        }
         aim.restless = true;
         retry.recover(Halt::NotReady(reason), Duration::ZERO).await?;
     }
