@@ -15,7 +15,7 @@ after(chromium.close);
 async function hosted(t) {
   const front = await relay(chromium.port);
   const api = await mockBrowserbase(`ws://127.0.0.1:${front.port}${chromium.path}`, KEY);
-  const env = { BROWSERBASE_API_KEY: KEY, BROWSERBASE_BASE_URL: api.origin };
+  const env = { BROWSERBASE_API_KEY: KEY, BROWSERBASE_BASE_URL: api.origin, WASMWRIGHT_LOG_LEVEL: 'trace' };
   const servers = [];
   const start = async (extra) => {
     servers.push(await startServer({ env: { ...env, ...extra } }));

@@ -2,13 +2,14 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import http from 'node:http';
+import net from 'node:net';
 import { text } from 'node:stream/consumers';
 import { describe, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { startChromium } from '../remote/support.mjs';
-import { startHttpServer } from '../support/http.mjs';
+import { mockBrowserbase, startChromium } from '../remote/support.mjs';
+import { httpClient, startHttpServer } from '../support/http.mjs';
 import { browserOf, isRunning } from '../support/processes.mjs';
-import { eventually, startServer } from '../support/server.mjs';
+import { eventually, launch, startServer } from '../support/server.mjs';
 import { gate, serve } from '../support/site.mjs';
 import { noticesOf } from './fixture.mjs';
 
@@ -16,8 +17,11 @@ const SHORT_SILENCE_MS = 1500;
 const MARK = "await page.evaluate(() => { window.mark = 'kept'; })";
 const READ_MARK = 'return page.evaluate(() => window.mark)';
 
-async function start(t, args = []) {
-  const server = await startServer({ args: ['--timeout-ms', '120000', ...args] });
+const BROWSERBASE_KEY = 'bb_test_0123456789';
+const browserbaseAt = (url) => ({ BROWSERBASE_API_KEY: BROWSERBASE_KEY, BROWSERBASE_BASE_URL: url });
+
+async function start(t, args = [], env = {}) {
+  const server = await startServer({ args: ['--timeout-ms', '120000', ...args], env });
   t.after(server.close);
   return server;
 }
@@ -30,6 +34,19 @@ async function readWhileStopped(server, pid, milliseconds) {
   process.kill(pid, 'SIGCONT');
   return result;
 }
+
+/** Commands that serve one client. `stop()` ends them with no time for running calls. */
+const HTTP_COMMANDS = {
+  async serve(env) {
+    const server = await startHttpServer({ acme: {} }, { env, args: ['--drain-timeout-ms', '1'] });
+    return { ...server, client: server.client('acme'), stop: server.close };
+  },
+  async lease(env) {
+    const leased = launch(['lease'], { env });
+    const { url, token } = JSON.parse(await once(leased.child.stdout, 'data'));
+    return { ...leased, client: httpClient(url, token), stop: () => leased.child.stdin.end() };
+  },
+};
 
 // Together, since they do little but wait.
 describe('silence', { concurrency: true }, () => {
@@ -80,6 +97,60 @@ describe('silence', { concurrency: true }, () => {
     taken = gate();
     const { name, message } = (await server.execute(upload)).error;
     assert.match(`${name}: ${message}`, /^TimeoutError: .*30000ms.*to take the files/);
+  });
+
+  for (const [command, startCommand] of Object.entries(HTTP_COMMANDS)) {
+    test(`${command} waits to release a session that is still being made, and exits after 35 s`, async (t) => {
+      const stopWhileCreating = async (creationMs) => {
+        const api = await mockBrowserbase(undefined, BROWSERBASE_KEY);
+        t.after(api.close);
+        const created = (reply, session) => reply(201, session({ connectUrl: api.origin }));
+        api.script.push((...args) => setTimeout(created, creationMs, ...args).unref());
+        const server = await startCommand(browserbaseAt(api.origin));
+        t.after(() => server.child.kill('SIGKILL'));
+        server.client.execute('return 1').catch(() => {});
+        await eventually(() => api.creations.length > 0);
+        server.stop();
+        return [(await server.exited).code, /not clean: it took more than 35s/.test(server.stderr()), api.releases];
+      };
+      const [slow, tooSlow] = await Promise.all([stopWhileCreating(20_000), stopWhileCreating(55_000)]);
+      assert.deepEqual(slow, [0, false, ['session-1']]);
+      assert.deepEqual(tooSlow, [1, true, []]);
+    });
+  }
+
+  test('Browserbase may be slow to answer, and is asked again after 60 s to create or 10 s to release', async (t) => {
+    const requestsWith = async ({ creationMs = 0, releaseDelayMs = 0 }) => {
+      const api = Object.assign(await mockBrowserbase(undefined, BROWSERBASE_KEY), { releaseDelayMs });
+      t.after(api.close);
+      // A session with no URL is released at once.
+      api.script.push((reply, session) => setTimeout(() => reply(201, session()), creationMs).unref());
+      const server = await start(t, [], browserbaseAt(api.origin));
+      await server.execute('return 1');
+      await eventually(() => api.releases.length > 0);
+      await sleep(releaseDelayMs && 13_000);
+      return [api.creations.length > 1, api.releases.length > 1];
+    };
+    const cases = [{ creationMs: 45_000, releaseDelayMs: 5000 }, { creationMs: 600_000 }, { releaseDelayMs: 600_000 }];
+    assert.deepEqual(await Promise.all(cases.map(requestsWith)), [
+      [false, false],
+      [true, false],
+      [false, true],
+    ]);
+  });
+
+  test('a service has 10 s to accept a connection, and is then tried again', async (t) => {
+    const arrivals = [];
+    const silent = net.createServer((socket) => {
+      arrivals.push(Date.now());
+      socket.on('error', () => {}).resume();
+    });
+    await once(silent.listen(0, '127.0.0.1'), 'listening');
+    t.after(() => silent.close());
+    const server = await start(t, [], browserbaseAt(`https://127.0.0.1:${silent.address().port}`));
+    const began = Date.now();
+    assert.equal((await server.execute('return 1')).ok, false);
+    assert.ok(arrivals[1] - began >= 10_000, `${arrivals.map((at) => at - began)}`);
   });
 
   const skip = process.platform !== 'linux' && 'only Linux has the limit';

@@ -8,6 +8,7 @@ use std::time::Duration;
 use reqwest::header::HeaderValue;
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
+use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 use tokio_util::task::TaskTracker;
 use url::Url;
@@ -32,9 +33,12 @@ pub(crate) struct HostedSession {
 pub(super) async fn rent(account: &Account, errands: &TaskTracker) -> Result<(Rental, Url), Failure> {
     let failed = |cause: String| Failure::other(format!("could not create a Browserbase session: {cause}"));
     let api = Api::new(account).await.map_err(failed)?;
-    // A task, because only the reply names the session. If nobody waits for it, the rental is dropped there.
-    let creation = errands.spawn(create(api, account.project_id.clone(), errands.clone()));
-    creation.await.map_err(|error| failed(error.to_string()))?.map_err(failed)
+    // A task, because only the reply names the session. If nobody waits for it, the rental is dropped inside the task:
+    // a task's output is dropped only once the tracker has stopped waiting, too late to release it at exit.
+    let (sender, created) = oneshot::channel();
+    let creation = create(api, account.project_id.clone(), errands.clone());
+    errands.spawn(async move { drop(sender.send(creation.await)) });
+    created.await.map_err(|error| failed(error.to_string()))?.map_err(failed)
 }
 
 async fn create(api: Api, project_id: Option<String>, errands: TaskTracker) -> Result<(Rental, Url), String> {

@@ -47,11 +47,7 @@ enum KeepAlive {
 
 impl<S: Sink<Message, Error = Error> + Unpin> Socket<S> {
     pub(super) fn new(inner: S) -> Self {
-        Self::with_period(inner, KEEP_ALIVE_EVERY)
-    }
-
-    fn with_period(inner: S, period: Duration) -> Self {
-        let mut ticks = tokio::time::interval_at(Instant::now() + period, period);
+        let mut ticks = tokio::time::interval_at(Instant::now() + KEEP_ALIVE_EVERY, KEEP_ALIVE_EVERY);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         Self { inner, ticks, unanswered: 0, keep_alive: KeepAlive::Sent }
     }
@@ -162,13 +158,21 @@ mod tests {
         assert!(tokio::spawn(async move { theirs.next().await.is_some() }).await.unwrap_err().is_panic());
     }
 
-    #[tokio::test]
-    async fn an_idle_socket_sends_commands_and_gives_up_on_a_silent_browser() {
+    #[tokio::test(start_paused = true)]
+    async fn an_idle_socket_sends_commands_and_gives_up_after_45_s_of_silence() {
         let (near, far) = tokio::io::duplex(4096);
         let (client, server) = tokio::join!(client_async("ws://browser.test/", near), accept_async(far));
-        let mut socket = Socket::with_period(client.unwrap().0, Duration::from_millis(20));
+        let (mut socket, mut browser) = (Socket::new(client.unwrap().0), server.unwrap());
+        let answer_late = async {
+            tokio::time::sleep(Duration::from_secs(44)).await;
+            browser.send(Message::text("{}")).await.unwrap();
+        };
+        assert_eq!(tokio::join!(socket.next(), answer_late).0.unwrap().unwrap(), b"{}");
+
+        let heard_at = Instant::now();
         assert_eq!(socket.next().await.unwrap().unwrap_err().kind(), io::ErrorKind::TimedOut);
-        let heard = server.unwrap().next().await.unwrap().unwrap();
+        assert!((30..=45).contains(&heard_at.elapsed().as_secs()));
+        let heard = browser.next().await.unwrap().unwrap();
         assert_eq!(heard.to_text().unwrap(), r#"{"id":0,"method":"Browser.getVersion","params":{}}"#);
     }
 }
