@@ -2,7 +2,8 @@
 //
 // A report is the title as JSON, which holds from then on, or null once it may not.
 
-const MAX_TITLE_LENGTH = 2000;
+/** Far more than a result shows, so that the host can still find a secret across its cut. */
+const MAX_TITLE_LENGTH = 10_000;
 const WATCHER = Symbol.for('wasmwright.title');
 
 const world = globalThis as { [WATCHER]?: MutationObserver };

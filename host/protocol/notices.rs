@@ -5,7 +5,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 const MAX_NOTICES: usize = 20;
-const MAX_NOTICE_BYTES: usize = 600;
+/// Far more than a result shows, so that a secret across its cut can still be found.
+const MAX_HELD_BYTES: usize = 8 << 10;
 
 /// Lasts as long as its session, so that what happens between calls reaches the next result.
 #[derive(Clone, Debug, Default)]
@@ -20,7 +21,7 @@ struct Pending {
 impl Notices {
     pub(crate) fn push(&self, text: impl AsRef<str>) {
         let text = text.as_ref();
-        let text = &text[..text.floor_char_boundary(MAX_NOTICE_BYTES)];
+        let text = &text[..text.floor_char_boundary(MAX_HELD_BYTES)];
         let mut pending = self.0.lock();
         if pending.texts.iter().any(|known| known == text) {
             return;
@@ -46,10 +47,10 @@ mod tests {
     use super::Notices;
 
     #[test]
-    fn a_notice_is_whole_at_600_bytes_and_cut_on_a_character_past_that() {
+    fn a_notice_is_held_whole_at_8_kib_and_cut_on_a_character_past_that() {
         let notices = Notices::default();
-        notices.push("é".repeat(300));
-        notices.push(format!("a{}", "é".repeat(300)));
-        assert_eq!(notices.take(), ["é".repeat(300), format!("a{}", "é".repeat(299))]);
+        notices.push("é".repeat(4_096));
+        notices.push(format!("a{}", "é".repeat(4_096)));
+        assert_eq!(notices.take(), ["é".repeat(4_096), format!("a{}", "é".repeat(4_095))]);
     }
 }

@@ -28,7 +28,7 @@ static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
         (?<label>(?i-u:authorization|api[_-]?key|passw(?:or)?d|secret(?:[_-]?(?:access[_-]?)?key)?|token|cookie))
         (?<quote>\\?["'])?
         (?<separator>\s*[:=]\s*)
-        (?:(?i-u:bearer|basic)\s+)?
+        (?:(?i-u:bearer|basic|token|api[_-]?key|negotiate|ntlm|oauth|dpop)\s+)?
         (?:(?<quoted>"(?:[^"\\\n]|\\.)*"|'[^'\s)][^'\n]*')|(?<bare>[^\s,;]+))"#,
     )
 });
@@ -86,14 +86,17 @@ impl Secrets {
         let message = URL.replace_all(&message[..message.floor_char_boundary(MAX_SCANNED_BYTES)], "[REDACTED_URL]");
         let message = COOKIE_HEADER.replace_all(&message, "${1}=[REDACTED]");
         let message = LABELLED.replace_all(&message, labelled_value);
-        let message = BEARER.replace_all(&message, "Bearer [REDACTED]");
-        let mut units = 0;
-        let fits = |character: &char| {
-            units += character.len_utf16();
-            units <= MAX_MESSAGE_UTF16_UNITS
-        };
-        message.chars().take_while(fits).collect()
+        cut_to_utf16_units(&BEARER.replace_all(&message, "Bearer [REDACTED]"), MAX_MESSAGE_UTF16_UNITS)
     }
+}
+
+pub(super) fn cut_to_utf16_units(text: &str, max_units: usize) -> String {
+    let mut units = 0;
+    let fits = |character: &char| {
+        units += character.len_utf16();
+        units <= max_units
+    };
+    text.chars().take_while(fits).collect()
 }
 
 fn labelled_value(found: &Captures<'_>) -> String {
@@ -133,6 +136,8 @@ mod tests {
             ("Token: abc123; x-api-key = k9", "Token=[REDACTED]; x-api-key=[REDACTED]"),
             ("Authorization: Bearer zzz and bearer qqq", "Authorization=[REDACTED] and Bearer [REDACTED]"),
             ("Authorization: Basic dTpw next", "Authorization=[REDACTED] next"),
+            ("authorization: token ghp_1 next", "authorization=[REDACTED] next"),
+            ("Proxy-Authorization: Negotiate YIIZ next", "Proxy-Authorization=[REDACTED] next"),
             (
                 r#"access_token=1 {"token":"v"} cookie=c"#,
                 r#"access_token=[REDACTED] {"token":"[REDACTED]"} cookie=[REDACTED]"#,

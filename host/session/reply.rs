@@ -9,14 +9,16 @@ use super::bindings::is_name_character;
 use super::host::Output;
 use super::logs::{MAX_LOG_BYTES, MAX_LOG_ENTRIES};
 use super::outcome::{CallError, Outcome, PageState};
-use super::redact::Secrets;
+use super::redact::{Secrets, cut_to_utf16_units};
 use super::{Shared, images, value};
 use crate::ImageValues;
 use crate::sandbox::{Ending, Thrown};
 
 const MAX_ERROR_NAME_BYTES: usize = 100;
 /// A page chooses its own title and, with `pushState`, its URL.
-const MAX_PAGE_FIELD_BYTES: usize = 8_192;
+const MAX_URL_BYTES: usize = 8_192;
+const MAX_TITLE_UTF16_UNITS: usize = 2_000;
+const MAX_NOTICE_BYTES: usize = 600;
 /// A value up to this size is ready sooner than another thread would be.
 const MAX_INLINE_VALUE_BYTES: usize = 64 << 10;
 
@@ -25,8 +27,8 @@ pub(super) fn internal_error() -> CallError {
 }
 
 pub(super) fn page_state(secrets: &Secrets, page: &PageState) -> PageState {
-    let [url, title] = [&page.url, &page.title].map(|text| secrets.excerpt(text, MAX_PAGE_FIELD_BYTES));
-    PageState { url, title }
+    let title = cut_to_utf16_units(&secrets.remove_from(&page.title), MAX_TITLE_UTF16_UNITS);
+    PageState { url: secrets.excerpt(&page.url, MAX_URL_BYTES), title }
 }
 
 /// Notices speak of the browser that the next snippet gets, so they wait for it.
@@ -74,7 +76,7 @@ fn assemble(session: &Shared, ending: Option<Ending>, Output { logs, images }: O
         None => Err(internal_error()),
     };
     let mut notices: Vec<_> =
-        notices.take().iter().map(|text| settings.secrets.remove_from(text).into_owned()).collect();
+        notices.take().iter().map(|text| settings.secrets.excerpt(text, MAX_NOTICE_BYTES)).collect();
     if logs.is_cut() {
         notices.push(format!(
             "The logs were cut: a call keeps {MAX_LOG_BYTES} bytes in at most {MAX_LOG_ENTRIES} entries. Log less, or return the data."

@@ -20,6 +20,13 @@ test('a result has 20 notices, and counts the rest', async () => {
   assert.deepEqual(await provoke(23), [...twenty, '3 more notices were left out']);
 });
 
+test('a notice is whole at 600 bytes, and cut on a character past that', async () => {
+  const quoted = async (text) => (await server.execute(`await page.evaluate(() => alert('${text}'))`)).notices[0];
+  const opening = (await quoted('!')).slice(0, -1);
+  const fits = 'é'.padStart(599 - opening.length, 'x');
+  assert.deepEqual([await quoted(fits), await quoted(`x${fits}`)], [opening + fits, `${opening}x${fits.slice(0, -1)}`]);
+});
+
 test('a call shows 32 MiB of images, and refuses one byte more by name', async () => {
   // Bytes after the end of a PNG add to its size and not to its pixels.
   const show = (bytes) =>

@@ -1,11 +1,15 @@
 // Configured secrets stay out of every part of a result; error messages also lose what looks like a credential.
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
+import { mockBrowserbase, startChromium } from '../remote/support.mjs';
 import { startServer } from '../support/server.mjs';
 import { serve } from '../support/site.mjs';
 
 const KEY = 'sk-test-0123456789abcdef';
 const PROXY_PASSWORD = 'proxy/pass word';
+const BROWSERBASE_KEY = 'bb_test_0123456789';
+const CDP_TOKEN = 'hush-0123456789';
+const TALKATIVE = { WASMWRIGHT_LOG_LEVEL: 'trace' };
 
 // The upstream proxy is never used: these tests load no URL.
 const proxy = await serve({});
@@ -16,29 +20,38 @@ const server = await startServer({
     '--max-value-bytes',
     '200',
   ],
-  env: { STAGEHAND_MODEL_NAME: 'openai/gpt-5', OPENAI_API_KEY: KEY },
+  env: { STAGEHAND_MODEL_NAME: 'openai/gpt-5', OPENAI_API_KEY: KEY, ...TALKATIVE },
+});
+const chromium = await startChromium();
+const browserbase = await mockBrowserbase(chromium.ws, BROWSERBASE_KEY);
+const attached = await startServer({ args: ['--cdp-url', `${chromium.ws}?token=${CDP_TOKEN}`], env: TALKATIVE });
+const hosted = await startServer({
+  env: { BROWSERBASE_API_KEY: BROWSERBASE_KEY, BROWSERBASE_BASE_URL: browserbase.origin, ...TALKATIVE },
 });
 after(async () => {
-  await server.close();
-  proxy.close();
+  await Promise.all([server, attached, hosted].map((each) => each.close()));
+  await Promise.all([proxy, browserbase, chromium].map((each) => each.close()));
 });
 
 const messageOf = async (text) => (await server.execute(`throw new Error(${JSON.stringify(text)})`)).error.message;
 
-for (const [what, secret] of [
-  ["the model's key", KEY],
-  ["the proxy's password", PROXY_PASSWORD],
+for (const [what, secret, { execute, stderr }] of [
+  ["the model's key", KEY, server],
+  ["the proxy's password", PROXY_PASSWORD, server],
+  ['the token in --cdp-url', CDP_TOKEN, attached],
+  ["Browserbase's key", BROWSERBASE_KEY, hosted],
 ]) {
   test(`${what} is removed from the value, logs, notices and page`, async () => {
-    const result = await server.execute(`const secret = ${JSON.stringify(secret)};
-      await page.evaluate((text) => { document.title = text; location.hash = encodeURIComponent(text); alert(text); }, secret);
+    const result = await execute(`const secret = ${JSON.stringify(secret)};
+      const tab = await context.newPage();
+      await tab.evaluate((text) => { document.title = text; location.hash = encodeURIComponent(text); alert(text); }, secret);
       console.log('is', { secret });
       return { [secret]: ['a ' + secret] };`);
     assert.deepEqual(result.value, { '[REDACTED]': ['a [REDACTED]'] });
     assert.equal(result.logs[0].text, 'is {"secret":"[REDACTED]"}');
     assert.deepEqual(result.page, { url: 'about:blank#[REDACTED]', title: '[REDACTED]' });
     assert.match(result.notices[0], /\[REDACTED\]/);
-    assert.ok(!server.stderr().includes(secret));
+    assert.ok(!stderr().includes(secret));
   });
 }
 
@@ -53,6 +66,15 @@ test('a cut leaves no beginning of a secret', async () => {
   );
   assert.equal(result.value.truncated, true);
   assert.doesNotMatch(JSON.stringify([result.value, result.logs]), /sk-/);
+});
+
+test('nor does the cut of a title or a notice', async () => {
+  const { page, notices } = await server.execute(`await page.evaluate((key) => {
+      document.title = key.padStart(2010, '.');
+      for (let length = 500; length < 600; length += 10) alert(key.padStart(length, '.'));
+    }, '${KEY}')`);
+  assert.deepEqual([page.title.length, notices.length, notices.at(-1).length], [1996, 10, 600]);
+  assert.doesNotMatch(JSON.stringify([page, notices]), /sk-/);
 });
 
 test('an error message loses URLs and labelled credentials', async () => {
