@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
+use tokio::task::spawn_blocking;
 
 use super::instance::Browser;
 use super::launch::ProcessGroup;
@@ -24,6 +25,13 @@ pub(super) struct Budget {
     pub disk_bytes: u64,
 }
 
+impl Budget {
+    /// Blocks.
+    fn disk_usage(&self) -> u64 {
+        self.folders.iter().map(|folder| disk_usage(folder)).sum()
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Processes {
@@ -37,9 +45,13 @@ struct ProcessInfo {
 
 pub(super) async fn run(browser: Arc<Browser>, budget: Budget) {
     let budget = Arc::new(budget);
+    // A lasting profile that one page has flooded would otherwise end every later browser.
+    let measured = budget.clone();
+    let stored_earlier = spawn_blocking(move || measured.disk_usage()).await.unwrap_or_default();
     for round in 1.. {
         tokio::time::sleep(INTERVAL).await;
-        if let Some(reason) = check(&browser, &budget, round % MEMORY_CHECKS_PER_DISK_CHECK == 0).await {
+        let max_stored = (round % MEMORY_CHECKS_PER_DISK_CHECK == 0).then(|| stored_earlier + budget.disk_bytes);
+        if let Some(reason) = check(&browser, &budget, max_stored).await {
             browser.end(&reason);
         }
         if browser.connection.ended().is_some_and(|reason| *reason != *super::slot::CLOSED_BY_SNIPPET) {
@@ -48,8 +60,8 @@ pub(super) async fn run(browser: Arc<Browser>, budget: Budget) {
     }
 }
 
-/// The reason to end the browser, if there is one.
-async fn check(browser: &Browser, budget: &Arc<Budget>, with_disk: bool) -> Option<String> {
+/// The reason to end the browser, if there is one. Without `max_stored`, the disk is left out.
+async fn check(browser: &Browser, budget: &Arc<Budget>, max_stored: Option<u64>) -> Option<String> {
     let asked = tokio::time::timeout(ANSWER_LIMIT, browser.root.ask::<Processes>(GetProcessInfoParams::default()));
     let Ok(processes) = asked.await else { return Some("the browser stopped answering".into()) };
     let processes = processes.map(|processes| processes.process_info).unwrap_or_default();
@@ -61,12 +73,12 @@ async fn check(browser: &Browser, budget: &Arc<Budget>, with_disk: bool) -> Opti
         if processes.iter().filter_map(|process| private_memory(process.id)).sum::<u64>() > budget.memory_bytes {
             return exceeded("memory", budget.memory_bytes);
         }
-        if with_disk && budget.folders.iter().map(|folder| disk_usage(folder)).sum::<u64>() > budget.disk_bytes {
+        if max_stored.is_some_and(|max_stored| budget.disk_usage() > max_stored) {
             return exceeded("disk", budget.disk_bytes);
         }
         None
     };
-    tokio::task::spawn_blocking(measure).await.ok()?
+    spawn_blocking(measure).await.ok()?
 }
 
 /// Resident and swapped memory, less the program files that all of Chromium's processes share. Linux only.

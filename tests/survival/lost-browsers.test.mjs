@@ -24,7 +24,7 @@ test('the browser has no debugging port, and none of our environment', async () 
     OPENAI_API_KEY: 'sk-ours',
     OTHER: 'ours',
   };
-  const wrapped = await startServer({ env });
+  const wrapped = await startServer({ env, args: ['--proxy', `http://ours:ours-too@127.0.0.1:${site.port}`] });
   await wrapped.value('return 1');
   await wrapped.close();
   const seen = readFileSync(environment, 'utf8');
@@ -107,15 +107,32 @@ for (const [resource, fits, tooMuch] of [
     await open();
     const flood = (megabytes, wait) =>
       server.execute(
-        `await page.evaluate(async () => { ${grow[resource](megabytes)} await new Promise((wake) => setTimeout(wake, ${wait})); });`,
+        `console.log('began'); await page.evaluate(async () => { ${grow[resource](megabytes)} await new Promise((wake) => setTimeout(wake, ${wait})); });`,
       );
     assert.equal((await flood(fits, 2500)).ok, true);
-    assert.match((await flood(tooMuch, 60_000)).error.message, new RegExp(`--browser-${resource}-mb`));
+    const { error, logs } = await flood(tooMuch, 60_000);
+    assert.deepEqual([error.name, logs], ['Error', [{ level: 'log', text: 'began' }]]);
+    assert.match(error.message, new RegExp(`--browser-${resource}-mb`));
     const next = await server.execute(VISIT);
     assert.equal(next.ok, true);
     assert.match(noticesOf(next), new RegExp(`MiB of ${resource}.*restarted`));
   });
 }
+
+test('a lasting profile that was flooded does not end the browsers that follow', async (t) => {
+  const own = await startServer({ args: ['--user-data-dir', scratchFolder(), '--browser-disk-mb', '100'] });
+  t.after(own.close);
+  const flood = await own.execute(`await page.goto('${site.origin}/');
+    await page.evaluate(async () => {
+      const cache = await caches.open('flood');
+      for (let i = 0; ; i++) await cache.put('/' + i, new Response(new Uint8Array(5e6).fill(i)));
+    });`);
+  assert.match(flood.error.message, /--browser-disk-mb/);
+  const next = await own.execute(`await page.goto('${site.origin}/');
+    await page.waitForTimeout(4500);
+    return page.evaluate(() => caches.keys());`);
+  assert.deepEqual(next.error ?? next.value, ['flood']);
+});
 
 test('after SIGKILL of the server no browser process remains, and the next start removes its profile', async () => {
   const env = { TMPDIR: scratchFolder() };
