@@ -4,7 +4,7 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from 'node:f
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
-import { startServer } from '../support/server.mjs';
+import { eventually, startServer } from '../support/server.mjs';
 import { serve } from '../support/site.mjs';
 
 const KEY = 'sk-test-0123456789abcdef';
@@ -82,6 +82,19 @@ test('keys and passwords are in no file, though the caller still gets what it as
   }
 });
 
+test('what the keyboard types is hidden if the page takes over 0.5 s to say what has focus', async () => {
+  const type = (field, text, busyMs) =>
+    traced(`await page.focus('${field}');
+      await Promise.all([
+        page.evaluate(() => { for (const end = Date.now() + ${busyMs}; Date.now() < end; ); }),
+        page.waitForTimeout(50).then(() => page.keyboard.type('${text}')),
+      ]);`);
+  assert.doesNotMatch((await type('#second', 'slow-secret', 2500)).record.code, /slow-secret/);
+  let attempts = 0;
+  // A busy machine can make any page late.
+  await eventually(async () => /plain-text/.test((await type('#user', `plain-text-${++attempts}.`, 150)).record.code));
+});
+
 test('a record holds 2,000 operations and counts the rest', async () => {
   const { record } = await traced(`for (let i = 0; i < 2003; i++) await display(new Uint8Array(1)).catch(() => {})`);
   assert.deepEqual([record.operations.length, record.operations_left_out], [2000, 3]);
@@ -140,6 +153,14 @@ test("an operation's target is whole at 1,000 bytes, and cut past that", async (
     record.operations.map(({ target }) => target),
     [url(1000), url(1000)],
   );
+});
+
+test("an operation's error is cut at 1,000 bytes", async () => {
+  const errorOf = async (length) =>
+    (await traced(`await page.evaluate(() => { throw 'x'.repeat(${length}); })`)).record.operations[0].error;
+  const opening = (await errorOf(1)).slice(0, -1);
+  const whole = opening.padEnd(1000, 'x');
+  assert.deepEqual([await errorOf(1000 - opening.length), await errorOf(1001 - opening.length)], [whole, whole]);
 });
 
 test('a password of 1,024 bytes is hidden, and a longer one is not', async () => {

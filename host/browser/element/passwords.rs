@@ -50,7 +50,8 @@ pub(in crate::browser) async fn note_if_password(scope: &Scope, tab: &Arc<Tab>, 
     }
     let asked: Vec<_> =
         tab.frames().into_iter().map(|at| timeout(ANSWER_LIMIT, has_password_in_focus(scope, at))).collect();
-    if join_all(asked).await.iter().any(|answer| matches!(answer, Ok(Ok(true)))) {
+    // A frame that is too busy to say may have one in focus.
+    if join_all(asked).await.iter().any(|answer| matches!(answer, Ok(Ok(true)) | Err(_))) {
         scope.element.note_password(text);
     }
 }
