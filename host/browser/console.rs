@@ -147,11 +147,11 @@ pub(super) struct Thrown {
 pub(super) fn exception(Origin { browser, tab, .. }: &Origin, Thrown { exception_details }: Thrown) {
     let stack = exception_details.full_text();
     // An error from evaluated code comes with no object, only as "Uncaught Error: text".
-    let is_error = exception_details.exception.is_none_or(|thrown| thrown.subtype.as_deref() == Some("error"));
-    let (name, message) = match without_stack(&stack).trim_start_matches("Uncaught ") {
-        headline if is_error => headline.split_once(": ").unwrap_or((headline, "")),
-        headline => ("", headline),
-    };
+    let headline = without_stack(&stack).trim_start_matches("Uncaught ");
+    let is_error = exception_details
+        .exception
+        .map_or(headline.contains(": "), |thrown| thrown.subtype.as_deref() == Some("error"));
+    let (name, message) = if is_error { headline.split_once(": ").unwrap_or((headline, "")) } else { ("", headline) };
     let error =
         Event::PageError(PageError { page: tab.id, name: name.into(), message: message.into(), stack: stack.clone() });
     browser.emit(EventKind::PageError, tab.id, 2 * stack.len(), || error.clone());

@@ -14,7 +14,7 @@ use crate::protocol::{Failure, FrameId};
 
 /// Objects in this group are released when the call ends.
 pub(super) const CALL_GROUP: &str = "wasmwright-call";
-const MAX_THROWN_BYTES: usize = 8_000;
+const MAX_THROWN_BYTES: usize = 8 << 10;
 
 /// How Chromium says that a document went away under a command.
 const CONTEXT_LOST: [&str; 6] = [

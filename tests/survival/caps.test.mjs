@@ -10,6 +10,7 @@ const { server, open } = await fixture({
   pages: {
     // With an icon of its own, the page makes no request that a test did not ask for.
     '/quiet': '<link rel="icon" href="data:,">',
+    '/slow': (_, response) => setTimeout(() => response.end(), 700),
     '/empty': (_, response) => response.end(),
     '/text': ({ url }, response) => {
       response.writeHead(200, { 'content-type': 'text/plain', 'cache-control': 'no-store' });
@@ -87,6 +88,40 @@ test('a tab remembers 2,000 requests and lists the last 100', async () => {
   assert.match(forgotten, /forgotten/);
 });
 
+test('after a call, a tab remembers the last 100 requests and those under way', async () => {
+  await open('/quiet');
+  await server.value(`await Promise.all([page.waitForRequest(/hang/), page.evaluate(() => {
+      window.slow = new AbortController();
+      fetch('/hang', { signal: slow.signal }).catch(() => {});
+    })]);
+    await page.evaluate(async () => { for (let i = 0; i < 101; i++) await (await fetch('/empty?' + i)).text(); });`);
+  const [oldest, status, failed] = await server.value(`const [oldest] = await page.requests();
+    const [failed] = await Promise.all([page.waitForEvent('requestfailed'), page.evaluate(() => slow.abort())]);
+    return [oldest.url(), (await oldest.response()).status(), failed.url()];`);
+  assert.deepEqual([new URL(oldest).search, status, new URL(failed).pathname], ['?1', 200, '/hang']);
+});
+
+test('once 32 MiB of events are waiting, a dialog is dismissed and a routed request fails', async () => {
+  await open('/quiet');
+  const behindEvents = (count) =>
+    server.execute(`page.on('console', () => {}).on('dialog', (dialog) => dialog.accept());
+      await page.route('**/empty', (route) => route.continue());
+      const outcomes = page.evaluate(async (count) => {
+        await new Promise((wake) => setTimeout(wake, 500));
+        for (let i = 0; i < count; i++) console.log('x'.repeat(${MIB}));
+        const body = 'x'.repeat(${2 * MIB});
+        return [confirm(body), await fetch('/empty', { method: 'POST', body }).then(() => 'sent', () => 'failed')];
+      }, ${count});
+      await page.waitForTimeout(100);
+      // A snippet takes no events while it computes.
+      for (const end = Date.now() + 6000; Date.now() < end; );
+      return outcomes;`);
+  assert.deepEqual((await behindEvents(1)).value, [true, 'sent']);
+  const { value, notices } = await behindEvents(32);
+  assert.deepEqual(value, [false, 'failed']);
+  assert.match(notices.join(), /some were dropped/);
+});
+
 test('10,000 calls of an exposed function may be unanswered, and the next is rejected', async () => {
   await open('/quiet');
   const [index, message] = await server.value(`await page.exposeFunction('stall', () => new Promise(() => {}));
@@ -124,6 +159,36 @@ test('the last 200 page errors are kept', async () => {
   const texts = Array.from({ length: 200 }, (_, index) => `error ${index}`);
   assert.deepEqual(await raise(texts), texts);
   assert.deepEqual(await raise(['last']), [...texts.slice(1), 'last']);
+});
+
+test("a page's error is whole at 8 KiB, and cut past that", async () => {
+  await open('/quiet');
+  const kept = (bytes) =>
+    server.value(`await page.addScriptTag({ content: "throw 'x'.repeat(${bytes})" });
+      return (await page.pageErrors()).at(-1).message.length;`);
+  assert.deepEqual([await kept(8 * KIB), await kept(8 * KIB + 1)], [8 * KIB, 8 * KIB]);
+});
+
+test('text that evaluated code throws at the page is the message of its error', async () => {
+  await open('/quiet');
+  const code = `await page.evaluate(() => reportError('plain text'));
+    return (await page.pageErrors()).map(({ name, message }) => [name, message]);`;
+  assert.deepEqual(await server.value(code), [['', 'plain text']]);
+});
+
+test('a screenshot waits for a slow font, and after 2 s goes without it', async () => {
+  const statusAfterShot = async (path) => {
+    await open('/quiet');
+    return server.value(`await page.evaluate(() => {
+        window.font = new FontFace('late', 'url(${path})');
+        document.fonts.add(font);
+        font.load().catch(() => {});
+      });
+      await page.screenshot();
+      return page.evaluate(() => font.status);`);
+  };
+  // What arrives is no font, so its loading ends in an error.
+  assert.deepEqual([await statusAfterShot('/slow'), await statusAfterShot('/hang')], ['error', 'loading']);
 });
 
 test('a WebMCP tool within 32 KiB is listed, and a larger one is not', async () => {

@@ -1,7 +1,7 @@
 // One server and one site for a file of survival tests.
 import assert from 'node:assert/strict';
 import { after } from 'node:test';
-import { startServer } from '../support/server.mjs';
+import { eventually, startServer } from '../support/server.mjs';
 import { serve } from '../support/site.mjs';
 
 const PAGES = {
@@ -9,6 +9,9 @@ const PAGES = {
   '/other': '<title>Other</title>',
   '/hang': () => {},
 };
+
+/** Limits that leave it to a cancellation to end a call. */
+export const UNBOUNDED = ['--timeout-ms', '3600000', '--fuel', '1000000000000000'];
 
 export async function fixture({ pages, ...options } = {}) {
   const site = await serve({ ...PAGES, ...pages });
@@ -37,7 +40,17 @@ export async function fixture({ pages, ...options } = {}) {
     return result;
   }
 
-  return { site, server, open, assertSameDocument, outOfTime };
+  /** Cancels a running call, and waits until the next one has had its turn. */
+  async function cancel(requestId) {
+    server.notify('notifications/cancelled', { requestId });
+    let isFree = false;
+    server.execute('return').then(() => {
+      isFree = true;
+    });
+    await eventually(() => isFree, 'the call to stop');
+  }
+
+  return { site, server, open, assertSameDocument, outOfTime, cancel };
 }
 
 export const noticesOf = (...results) => results.flatMap((result) => result.notices ?? []).join('\n');
