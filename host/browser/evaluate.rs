@@ -29,7 +29,7 @@ pub(super) async fn run(
     script: Script,
     subject: Option<RemoteObject>,
 ) -> Result<Outcome, CallError> {
-    let result = send(scope, world, &script, subject).await?;
+    let result = call_runner(scope, world, &script, subject).await?;
     match result.value {
         _ if script.as_handle => Ok(Outcome::Handle(scope.handles.insert(world, result)?)),
         Value::String(encoded) => Ok(Outcome::Value(encoded)),
@@ -37,7 +37,7 @@ pub(super) async fn run(
     }
 }
 
-async fn send(
+async fn call_runner(
     scope: &Scope,
     world: &World,
     script: &Script,
@@ -106,7 +106,8 @@ pub(super) async fn wait_for_function(
     let poll = async {
         loop {
             let world = ready_world(frame).await?;
-            let attempt = async { send(scope, &world, &script, subject_in(scope, &world, wait.subject).await?).await };
+            let attempt =
+                async { call_runner(scope, &world, &script, subject_in(scope, &world, wait.subject).await?).await };
             match attempt.await {
                 Ok(result) if is_truthy(&result) => return Ok(Outcome::Handle(scope.handles.insert(&world, result)?)),
                 Ok(_) | Err(CallError::ContextLost) => tokio::time::sleep(interval).await,

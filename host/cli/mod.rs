@@ -32,7 +32,7 @@ use self::settings::{Audience, Settings};
 use self::snippet::Snippet;
 use crate::serve::{self, Token};
 
-/// Room to write a value that is nested as deeply as a result may be.
+/// Room to write a value that is nested as deeply as a result may be. The main thread has as much by default.
 const WORKER_STACK_BYTES: usize = 8 << 20;
 
 /// Runs the command that the process's arguments name.

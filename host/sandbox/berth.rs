@@ -1,8 +1,8 @@
 //! Where a guest runs: in its caller's task while it is light, and from then on in a thread of its own.
 //!
 //! Most snippets compute for less time than it takes to wake a thread and hear back from it.
-//! Invariant: a guest is moved before it grows its memory or gives the host more than a little to work on, and at
-//! the first tick past `LIGHT_COMPUTING`.
+//! Invariant: a guest is moved before it grows its memory, before the host does slow work on a large input of its, and
+//! at the first tick past `LIGHT_COMPUTING`. A pass over what fits in its first memory, as for a log, counts as fast.
 
 use std::future::poll_fn;
 use std::sync::Arc;
@@ -41,6 +41,11 @@ impl Berth {
         if bytes > LIGHT_INPUT_BYTES {
             self.ask_for_thread();
         }
+    }
+
+    pub(super) async fn make_room_for(&self, input_bytes: usize) {
+        self.note_input(input_bytes);
+        self.move_if_due().await;
     }
 
     pub(super) fn is_due_to_move(&self) -> bool {

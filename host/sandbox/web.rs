@@ -132,16 +132,9 @@ fn decode(options: &Decoding, bytes: &[u8]) -> Result<String, Failure> {
     Ok(text.into_owned())
 }
 
-impl Call {
-    async fn make_room_for(&mut self, input_bytes: usize) {
-        self.berth.note_input(input_bytes);
-        self.berth.move_if_due().await;
-    }
-}
-
 impl web::Host for Call {
     async fn parse_url(&mut self, input: String, base: Option<String>) -> Result<Option<UrlParts>> {
-        self.make_room_for(input.len() + base.as_ref().map_or(0, String::len)).await;
+        self.berth.make_room_for(input.len() + base.as_ref().map_or(0, String::len)).await;
         let url = match base {
             Some(base) => parse(&base, None).and_then(|base| parse(&input, Some(&base))),
             None => parse(&input, None),
@@ -150,13 +143,13 @@ impl web::Host for Call {
     }
 
     async fn set_url_part(&mut self, href: String, part: UrlPart, value: String) -> Result<Option<UrlParts>> {
-        self.make_room_for(href.len() + value.len()).await;
+        self.berth.make_room_for(href.len() + value.len()).await;
         let url = parse(&href, None).filter(|_| value.len() <= MAX_URL_BYTES);
         Ok(url.and_then(|mut url| set_part(&mut url, part, &value).ok().map(|()| parts(&url))))
     }
 
     async fn collate(&mut self, options: Collation, left: String, right: String) -> Result<Result<i8, Failure>> {
-        self.make_room_for(left.len() + right.len()).await;
+        self.berth.make_room_for(left.len() + right.len()).await;
         Ok(self.collators.compare(options, &left, &right))
     }
 
