@@ -23,7 +23,16 @@ const home = site.cross;
 const open = await startServer();
 const [reachable, forbidden] = [await serveTarget(), await serveTarget()];
 const confined = await startServer({ args: ['--allow-host', 'localhost'] });
-after(() => Promise.all([open, confined, site, reachable, forbidden].map((each) => each.close())));
+const POLICIES = [
+  [confined, '--allow-host'],
+  [await startServer({ args: ['--block-host', 'target.localhost'] }), '--block-host'],
+  [
+    await startServer({ args: ['--private-network', 'deny', '--allow-host', '*', '--allow-host', 'localhost'] }),
+    '--private-network',
+  ],
+];
+const servers = [open, ...POLICIES.map(([server]) => server)];
+after(() => Promise.all([...servers, site, reachable, forbidden].map((each) => each.close())));
 
 const inPage = (body) => `await page.evaluate((url) => new Promise(async (done) => { ${body} }), url)`;
 const element = (tag, setUp) =>
@@ -73,21 +82,28 @@ const CHANNELS = {
 const run = (server, code, url) =>
   server.value(`await page.goto('${home}/'); const url = '${url}'; return ${attempt(code)}`);
 
+/** A name of its own lets a rule tell the target from the site, though both are on one address. */
+const named = ({ port }) => `http://target.localhost:${port}`;
+
 for (const [index, [channel, code]] of Object.entries(CHANNELS).entries()) {
-  test(`${channel} reaches another host with no policy, and not under an allow list`, async () => {
-    assert.equal(await run(open, code, `${reachable.origin}/${index}`), 'ok');
+  test(`${channel} reaches another host with no policy, and under none of the three`, async () => {
+    assert.equal(await run(open, code, `${named(reachable)}/${index}`), 'ok');
     assert.ok(reachable.requests.some(({ url }) => url === `/${index}`));
 
-    assert.match(await run(confined, code, `${forbidden.origin}/${index}`), /^ok$|^PolicyError: .*--allow-host/);
-    assert.equal(forbidden.connections, 0);
+    for (const [server, flag] of POLICIES) {
+      const outcome = await run(server, code, `${named(forbidden)}/${index}`);
+      assert.match(outcome, new RegExp(`^ok$|^PolicyError: .*${flag}`));
+      assert.equal(forbidden.connections, 0, flag);
+    }
   });
 }
 
-test('WebRTC over TCP reaches another host with no policy, and not under an allow list', async () => {
+test('WebRTC over TCP reaches another host with no policy, and under none of the three', async () => {
   const code = gather("'turn:' + new URL(url).host + '?transport=tcp'");
   const before = reachable.connections;
-  await Promise.all([run(open, code, reachable.origin), run(confined, code, forbidden.origin)]);
+  await run(open, code, named(reachable));
   await eventually(() => reachable.connections > before);
+  await Promise.all(POLICIES.map(([server]) => run(server, code, named(forbidden))));
   assert.equal(forbidden.connections, 0);
 });
 

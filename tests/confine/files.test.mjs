@@ -21,7 +21,7 @@ symlinkSync('../files-private/new.png', join(inside, 'dangling.png'));
 execFileSync('mkfifo', [join(inside, 'fifo.png')]);
 
 const site = await serve({
-  '/': '<input type=file><a href=/attachment>Get</a>',
+  '/': '<input type=file><a href=/attachment>Get</a><p ondragover=event.preventDefault() ondrop=event.preventDefault()>Drop',
   '/attachment': (_, response) =>
     response.writeHead(200, { 'content-disposition': 'attachment; filename="../../files-private/x.txt"' }).end('sent'),
 });
@@ -38,6 +38,10 @@ const WRITERS = {
 };
 const READERS = {
   setInputFiles: "await page.setInputFiles('input', path)",
+  'fileChooser.setFiles': `const [chooser] = await Promise.all([page.waitForEvent('filechooser'), page.click('input')]);
+    await chooser.setFiles(path)`,
+  'locator.drop': "await page.locator('p').drop({ files: path })",
+  addInitScript: 'await page.addInitScript({ path })',
   addScriptTag: 'await page.addScriptTag({ path })',
   addStyleTag: 'await page.addStyleTag({ path })',
   'context.setStorageState': 'await context.setStorageState(path)',

@@ -128,7 +128,9 @@ test('a body is decompressed, and its limit counts what comes out', async () => 
   assert.match(over, /^PolicyError: .*32 MiB/);
 });
 
-test('responses that are read together share a limit', async () => {
+test('responses that are read together may have 64 MiB, and no more', async () => {
+  const halves = `await Promise.all([1, 2].map(() => page.request.get('${origin}/zeros?bytes=${32 * MIB}')))`;
+  assert.equal(await server.value(`return ${attempt(halves)}`), 'ok');
   const flood = `await Promise.all([1, 2, 3].map(() => page.request.get('${origin}/unfinished')))`;
   assert.match(await server.value(`return ${attempt(flood)}`), /^PolicyError: .*64 MiB together/);
 });

@@ -73,11 +73,12 @@ for (const scheme of ['http', 'socks5']) {
   test(`a ${scheme} proxy that refuses the password is not bypassed, and the password is not shown`, async (t) => {
     const { url } = await startProxy(t, scheme, 'wrong-password');
     const before = target.connections;
-    await withServer(['--proxy', url], async (server) => {
+    const refused = async (server) => {
       const outcomes = await visit(server, '127.0.0.1');
       for (const outcome of outcomes) assert.match(outcome, /ERR_PROXY_AUTH_REQUESTED/);
       assert.doesNotMatch(outcomes + server.stderr(), /wrong-password/);
-    });
+    };
+    await withServer(['--proxy', url], refused, { env: { WASMWRIGHT_LOG_LEVEL: 'trace' } });
     assert.equal(target.connections, before);
   });
 }
