@@ -8,6 +8,7 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use tokio::net::TcpStream;
 use tokio::sync::Semaphore;
+use tokio::task::{JoinError, spawn_blocking};
 
 use super::cause::Cause;
 use super::host::{Host, canonical};
@@ -33,16 +34,22 @@ impl Resolver {
         if let Some(addresses) = host.fixed_addresses() {
             return Ok(addresses);
         }
-        let turn = Arc::clone(&self.0).acquire_owned().await;
         let name = host.to_string();
-        let lookup = tokio::task::spawn_blocking(move || {
-            // A look-up cannot be cancelled, so its turn lasts as long as the thread is busy.
-            let _turn = turn;
-            (name, 0).to_socket_addrs()
-        });
-        let Ok(Ok(found)) = lookup.await else { return Err(Cause::NOT_RESOLVED) };
+        let Ok(Ok(found)) = self.in_turn(move || (name, 0).to_socket_addrs()).await else {
+            return Err(Cause::NOT_RESOLVED);
+        };
         let addresses = alternate_families(found.map(|socket| canonical(socket.ip())).collect());
         if addresses.is_empty() { Err(Cause::NOT_RESOLVED) } else { Ok(addresses) }
+    }
+
+    async fn in_turn<T: Send + 'static>(&self, look_up: impl FnOnce() -> T + Send + 'static) -> Result<T, JoinError> {
+        let turn = Arc::clone(&self.0).acquire_owned().await;
+        spawn_blocking(move || {
+            // A look-up cannot be cancelled, so its turn lasts as long as the thread is busy.
+            let _turn = turn;
+            look_up()
+        })
+        .await
     }
 }
 
@@ -70,5 +77,41 @@ pub(super) async fn connect(addresses: &[IpAddr], port: u16) -> Result<TcpStream
             Ok(None) => return Err(first_failure.unwrap_or(Cause::NOT_RESOLVED)),
             Err(_still_waiting) => {}
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::pin::pin;
+    use std::sync::mpsc;
+
+    use futures_util::poll;
+
+    use super::*;
+
+    #[test]
+    fn eight_addresses_are_tried_and_a_ninth_is_not() {
+        let addresses: Vec<_> = (1..=9).map(|last| IpAddr::from([127, 0, 0, last])).collect();
+        assert_eq!(alternate_families(addresses[..8].to_vec()), addresses[..8]);
+        assert_eq!(alternate_families(addresses.clone()), addresses[..8]);
+    }
+
+    #[tokio::test]
+    async fn sixteen_look_ups_run_at_once_and_the_next_waits_even_if_they_were_given_up() {
+        let resolver = Resolver::default();
+        let (started, mut starts) = tokio::sync::mpsc::unbounded_channel();
+        let mut answers = Vec::new();
+        for _ in 0..16 {
+            let ((answer, answered), started) = (mpsc::channel::<()>(), started.clone());
+            answers.push(answer);
+            let _ = poll!(pin!(resolver.in_turn(move || (started.send(()), answered.recv()))));
+            let start = tokio::time::timeout(Duration::from_secs(60), starts.recv()).await;
+            assert_eq!(start, Ok(Some(())));
+        }
+
+        let mut next = pin!(resolver.in_turn(|| "found"));
+        assert!(tokio::time::timeout(Duration::from_millis(100), &mut next).await.is_err());
+        answers.pop();
+        assert_eq!(next.await.unwrap(), "found");
     }
 }

@@ -40,19 +40,20 @@ test('a page is read down to the depth limit, and refused by name below it', asy
   });`;
   const views = ['(await page.snapshot()).formattedTree', 'await page.ariaSnapshot()', 'await page.markdown()'];
   await open('');
-  await value(nest(600));
+  await value(nest(995));
   for (const view of views) assert.match(await value(`return ${view};`), /Deep/);
-  await value(nest(1100));
+  await value(nest(1001));
   for (const view of views) await assertRefused(`return ${view};`, /more than 1000 deep/);
   assert.equal(await value("return page.getByRole('button').textContent();"), 'Deep');
 });
 
 test('a huge result is refused by name', async () => {
   await open('<p hidden></p>');
-  const grow = (mebibytes) =>
-    `await page.locator('p').evaluate((p) => { p.textContent = 'x'.repeat(${mebibytes} << 20); });`;
-  assert.equal(await value(`${grow(1)} return (await page.textContent('p')).length;`), 1 << 20);
-  await assertRefused(`${grow(17)} await page.textContent('p');`, /over 16 MiB/);
+  const grow = (length) => `await page.locator('p').evaluate((p) => { p.textContent = 'x'.repeat(${length}); });`;
+  // The limit also counts the few characters around the text.
+  const fits = (16 << 20) - 100;
+  assert.equal(await value(`${grow(fits)} return (await page.textContent('p')).length;`), fits);
+  await assertRefused(`${grow(16 << 20)} await page.textContent('p');`, /over 16 MiB/);
 });
 
 test('an upload arrives whole, unless it is over the limit', async () => {

@@ -1,41 +1,34 @@
 // The limits on snapshots and on what is searched: for each, a case that fits and one that does not.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { gate } from '../support/site.mjs';
 import { startOnPages } from './support.mjs';
 
-const held = gate();
-const routes = {
-  '/held': held.route,
-  '/reached': (_, response) => held.reached.then(() => response.end()),
-  '/open': (_, response) => response.end(held.open),
-};
-const { value, execute, failure, open, publish, site } = await startOnPages({ routes });
+const { value, execute, failure, open, publish, site, stallFrame } = await startOnPages();
 
 async function assertRefused(code, expected) {
   const { name, message } = await failure(code);
   assert.match(`${name}: ${message}`, expected);
 }
 
-test('a frame that does not answer is left empty, with a notice', async () => {
-  await open(`<p>Outside</p><iframe src="${site.cross}${publish('<p>Inside</p>')}"></iframe>`);
-  const tree = '(await page.snapshot()).formattedTree';
-  assert.match(await value(`return ${tree};`), /Outside.*Inside/s);
-  // A synchronous request stops the frame's process until the gate opens.
-  const { value: partial, notices } = await execute(`
-    const stuck = page.frames()[1].evaluate(() => {
-      const request = new XMLHttpRequest();
-      request.open('GET', '/held', false);
-      request.send();
-    });
-    await page.request.get('${site.origin}/reached');
-    const partial = ${tree};
-    await page.request.get('${site.origin}/open');
-    await stuck;
-    return partial;`);
-  assert.match(partial, /Outside/);
-  assert.doesNotMatch(partial, /Inside/);
+const TREE = '(await page.snapshot()).formattedTree';
+const crossSiteFrame = () => `<p>Outside</p><iframe src="${site.cross}${publish('<p>Inside</p>')}"></iframe>`;
+
+function assertFrameLeftOut({ value: tree, notices }) {
+  assert.match(tree, /Outside/);
+  assert.doesNotMatch(tree, /Inside/);
   assert.match(notices.join(), /leaves out a frame \(it did not answer in time\)/);
+}
+
+test('a frame may be slow to answer, and after 3 s is left empty, with a notice', async () => {
+  await open(crossSiteFrame());
+  assert.match(await value(stallFrame(TREE, 500)), /Outside.*Inside/s);
+  assertFrameLeftOut(await execute(stallFrame(TREE, 6000)));
+});
+
+test('a frame has 50 ms more for each frame of its parent', async () => {
+  await open(`${crossSiteFrame()}${'<iframe></iframe>'.repeat(99)}`);
+  assert.match(await value(stallFrame(TREE, 4000)), /Outside.*Inside/s);
+  assertFrameLeftOut(await execute(stallFrame(TREE, 20_000)));
 });
 
 test('a snapshot may ignore 10,000 elements, and no more', async () => {
@@ -56,4 +49,21 @@ test('10,000 closed shadow roots are searched, and no more', async () => {
     }
   </script>`);
   assert.equal(await value("return page.locator('b').count();"), 10_000);
+});
+
+test('a closed shadow root is found 1,000 levels down, and no deeper', async () => {
+  const countAt = async (depth) => {
+    await open(`<div hidden></div><script>
+      let host = document.querySelector('div');
+      for (let i = 0; i < ${depth}; i++) host = host.appendChild(document.createElement('span'));
+      host.attachShadow({ mode: 'closed' }).append(document.createElement('b'));
+    </script>`);
+    return value("return page.locator('b').count();");
+  };
+  assert.deepEqual([await countAt(995), await countAt(1001)], [1, 0]);
+});
+
+test('an ARIA snapshot gives a name of 900 characters, and leaves out a longer one', async () => {
+  await open([900, 901].map((length) => `<button aria-label="${'x'.repeat(length)}"></button>`).join(''));
+  assert.equal(await value('return page.ariaSnapshot();'), `- button "${'x'.repeat(900)}"\n- button`);
 });

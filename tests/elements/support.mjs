@@ -1,7 +1,7 @@
 // One server for a test file, with a short way to run a snippet on a piece of HTML.
 import { after } from 'node:test';
 import { startServer } from '../support/server.mjs';
-import { serve } from '../support/site.mjs';
+import { gate, serve } from '../support/site.mjs';
 
 export async function startOnPages({ routes = {}, args } = {}) {
   const pages = { ...routes };
@@ -24,5 +24,24 @@ export async function startOnPages({ routes = {}, args } = {}) {
     if (result.ok) throw new Error(`the snippet succeeded: ${JSON.stringify(result)}`);
     return result.error;
   };
-  return { ...server, site, publish, open, failure };
+  /** A snippet that returns `expression`, while the first frame's process stands still for `milliseconds` at most. */
+  const stallFrame = (expression, milliseconds) => {
+    const held = gate();
+    pages['/held'] = held.route;
+    pages['/reached'] = (_, response) => held.reached.then(() => response.end());
+    pages['/open'] = (_, response) => response.end(held.open);
+    return `const stalled = page.frames()[1].evaluate(() => {
+        const request = new XMLHttpRequest();
+        request.open('GET', '/held', false);
+        request.send();
+      });
+      await page.request.get('${site.origin}/reached');
+      const resume = () => page.request.get('${site.origin}/open');
+      const timer = setTimeout(resume, ${milliseconds});
+      const found = ${expression};
+      clearTimeout(timer);
+      await Promise.all([resume(), stalled]);
+      return found;`;
+  };
+  return { ...server, site, publish, open, failure, stallFrame };
 }

@@ -120,3 +120,20 @@ fn handles_can_be_shared_between_threads() {
     fn shareable<T: Send + Sync + Clone + 'static>() {}
     shareable::<(Runtime, Session, SessionConfig, Call, wasmwright::Outcome)>();
 }
+
+#[test]
+fn a_setting_may_reach_the_end_of_its_range_and_go_no_further() {
+    let (config, day) = (SessionConfig::default, Duration::from_secs(24 * 3600));
+    let model = |bytes: usize| config().model(format!("openai/{}", "m".repeat(bytes - 7)), Some(KEY));
+    for (fits, too_far) in [
+        (config().timeout(day), config().timeout(day + Duration::from_millis(1))),
+        (config().memory_mb(16), config().memory_mb(15)),
+        (config().memory_mb(4_096), config().memory_mb(4_097)),
+        (model(200), model(201)),
+    ] {
+        fits.validate().unwrap();
+        assert!(matches!(too_far.validate(), Err(Error::Config { .. })));
+    }
+    let running = |count| Runtime::new(RuntimeConfig::default().max_running_calls(count));
+    assert!(running(10_000).is_ok() && running(10_001).is_err());
+}

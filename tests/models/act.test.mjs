@@ -6,6 +6,7 @@ import { caught, choose, element, idOf, startWithModel } from './mock.mjs';
 const { model, server, on, close } = await startWithModel();
 const site = await serve({
   '/counter': '<button onclick="window.clicks = (window.clicks ?? 0) + 1">Add</button>',
+  '/slow': (_, response) => setTimeout(() => response.end(), 1000),
   '/inner': `<div></div><script>document.querySelector('div').attachShadow({ mode: 'open' }).innerHTML =
     '<button onclick="parent.postMessage(\\'inner\\', \\'*\\')">Deep</button>'</script>`,
 });
@@ -31,6 +32,24 @@ test('act performs the chosen action, and reports it as Stagehand does', async (
   });
   assert.equal(title, 'bought');
   assert.match(questions[0].user, /buy it$/);
+});
+
+test('act waits for the network to go quiet, and after 5 s reads the page as it is', async () => {
+  const seenAfter = async (requests) => {
+    const questions = model.script({ action: null, twoStep: false });
+    await server.value(`await page.goto('${site.origin}/counter');
+      await Promise.all([page.waitForRequest('**/slow'), page.evaluate(() => {
+        (async () => {
+          for (let i = 0; i < ${requests}; i++) await fetch('/slow');
+          document.body.append('Loaded');
+        })();
+      })]);
+      await stagehand.act('add one');
+      await page.goto('about:blank');`);
+    return questions[0].user;
+  };
+  assert.match(await seenAfter(2), /Loaded/);
+  assert.doesNotMatch(await seenAfter(30), /Loaded/);
 });
 
 test('every method that a model may choose has its effect', async () => {

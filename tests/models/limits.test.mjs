@@ -53,12 +53,12 @@ describe('by default', () => {
     const fill = (count) =>
       `await page.setContent('<b>small</b>' + ('<p style="height: 0; overflow: clip">' + 'word '.repeat(2000) + '</p>').repeat(${count}) + '<p>THE END</p>');`;
     const questions = model.script({ extraction: '' }, { extraction: '' });
-    await server.value(`${fill(50)} await stagehand.extract('x')`);
-    assert.equal(questions[0].user.match(/word/g).length, 100_000);
+    await server.value(`${fill(208)} await stagehand.extract('x')`);
+    assert.equal(questions[0].user.match(/word/g).length, 416_000);
     assert.match(questions[0].user, /THE END/);
 
     assert.match(
-      (await server.value(`${fill(220)} ${caught(`stagehand.extract('x')`)}`)).message,
+      (await server.value(`${fill(210)} ${caught(`stagehand.extract('x')`)}`)).message,
       /too large.*limit is 2097152.*selector/,
     );
     await server.value(`await stagehand.extract('x', { selector: 'b' }); await page.setContent('')`);

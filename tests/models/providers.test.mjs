@@ -80,7 +80,10 @@ for (const { name, format, key, path, tooLong } of PROVIDERS) {
       const env = isGateway
         ? { BROWSERBASE_BASE_URL: browserbase.origin }
         : { STAGEHAND_MODEL_NAME: `${name}/m-1`, WASMWRIGHT_CDP_URL: chromium.ws };
-      server = await startServer({ args: ['--model-base-url', model.origin], env: { ...env, [key]: KEY } });
+      server = await startServer({
+        args: ['--model-base-url', model.origin, '--log-level', 'trace'],
+        env: { ...env, [key]: KEY },
+      });
       await server.value(
         `await page.setContent('<h1>Tea</h1><button onclick="this.textContent = \\'Bought\\'">Buy</button>')`,
       );
@@ -157,8 +160,8 @@ for (const { name, format, key, path, tooLong } of PROVIDERS) {
 
     test('a wait that would outlast the call is reported instead', async () => {
       assert.match(
-        await failure(new Raw(format.error('quota'), 429, { 'retry-after': '3600' })),
-        /HTTP 429: quota \(retry after 3600 s\)/,
+        await failure(new Raw(format.error('quota'), 429, { 'retry-after': '11' })),
+        /HTTP 429: quota \(retry after 11 s\)/,
       );
     });
 

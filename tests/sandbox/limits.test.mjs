@@ -52,6 +52,12 @@ test('64 MiB may pass to the host at once, and no more', async () => {
   assert.match(error.message, /64 MiB to the host/);
 });
 
+test('a snippet may return 64 MiB of JSON, and no more', async () => {
+  const text = (bytes) => `return 'x'.repeat(${bytes - 2});`;
+  assert.equal((await roomy.value(text(64 << 20))).original_bytes, 64 << 20);
+  assert.equal((await errorOf(roomy, text((64 << 20) + 1))).name, 'MemoryLimitError');
+});
+
 test('16,384 operations may be pending, and one that ends makes room', async () => {
   const refusals = await roomy.value(`${IMPORTS}
     const sleep = () => { try { session.submit({ tag: 'sleep' }, site); } catch (error) { return error.payload.kind; } };

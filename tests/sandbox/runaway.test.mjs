@@ -1,13 +1,15 @@
 // Snippets that would wedge or exhaust a server: each ends by name, with its logs, and leaves the page as it was.
 import assert from 'node:assert/strict';
 import { before, test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { gate } from '../support/site.mjs';
-import { fixture, noticesOf } from '../survival/fixture.mjs';
+import { fixture, noticesOf, UNBOUNDED } from '../survival/fixture.mjs';
 
 const spinning = gate();
 // Fuel ends a loop at the same point however busy the machine is, so most loops meet it and not the clock.
 const metered = await fixture({ args: ['--fuel', '500000000'] });
-const timed = await fixture({ args: ['--memory-mb', '64'], pages: { '/spinning': spinning.route } });
+const timed = await fixture({ args: ['--memory-mb', '64'] });
+const unbounded = await fixture({ args: UNBOUNDED, pages: { '/spinning': spinning.route } });
 before(() => Promise.all([metered.open(), timed.open()]));
 
 async function assertEnds({ server, assertSameDocument }, code, name) {
@@ -35,6 +37,8 @@ for (const [what, code] of Object.entries({
   'a looping getter on the error': "throw Object.defineProperty(new Error(), 'message', { get() { for (;;); } });",
   'a looping thenable': 'return { then() { for (;;); } };',
   'a flood of logs': "for (;;) console.log('x'.repeat(100));",
+  'a flood of listeners': "for (;;) page.on('console', () => {});",
+  'a flood of timers': 'for (;;) setTimeout(() => {}, 1e6);',
   'huge arithmetic': 'for (let n = 3n ** 100000n; ; ) n * n;',
 })) {
   test(`fuel ends ${what}`, () => assertEnds(metered, code, 'FuelExhaustedError'));
@@ -46,7 +50,9 @@ for (const [what, code] of Object.entries({
     'for (const all = []; ; ) try { all.push(new Uint8Array(1e6)); } catch {}',
   'a growing array': 'for (let all = [0]; ; ) all = all.concat(all);',
   'a value that is huge only as JSON': "return Array(1000).fill('x'.repeat(1e5));",
-  'a flood of timers': 'for (;;) setTimeout(() => {}, 1e6, new Uint8Array(1e4));',
+  'a flood of timers that hold data': 'for (;;) setTimeout(() => {}, 1e6, new Uint8Array(1e4));',
+  'a flood of listeners that hold data':
+    "for (;;) { const kept = new Uint8Array(5e4); page.on('console', () => kept); }",
 })) {
   test(`${what} runs out of memory`, () => assertEnds(timed, code, 'MemoryLimitError'));
 }
@@ -63,9 +69,16 @@ for (const [what, code] of Object.entries({
   test(`deep recursion in ${what} is a RangeError`, () => assertEnds(timed, code, 'RangeError'));
 }
 
-test('a flood of listeners ends by name', async () => {
-  const code = "for (;;) { const kept = new Uint8Array(5e4); page.on('console', () => kept); }";
-  await assertEnds(timed, code, 'MemoryLimitError');
+test('a flood of handles is refused', async () => {
+  const code =
+    'for (const list = await page.evaluateHandle(() => Array(20000).fill(0)); ; ) await list.getProperties();';
+  assert.match((await assertEnds(timed, code, 'PolicyError')).error.message, /100000 handles/);
+});
+
+test('a flood of tabs is refused', async () => {
+  const code = 'try { for (;;) await context.newPage(); } finally { await page.bringToFront(); }';
+  assert.match((await assertEnds(timed, code, 'PolicyError')).error.message, /64 tabs/);
+  await timed.server.value('await Promise.all(context.pages().slice(1).map((tab) => tab.close()));');
 });
 
 test('a flood of operations is refused, and those that it began are dropped', async () => {
@@ -97,13 +110,15 @@ for (const [what, code, message, line] of [
 }
 
 test('cancellation ends a loop, and runs none of its cleanup', async () => {
-  const code = `await page.request.get('${timed.site.origin}/spinning'); try { for (;;); } finally { state.ran = true; }`;
-  const { id } = timed.server.callTool({ code });
+  await unbounded.open();
+  const code = `await page.request.get('${unbounded.site.origin}/spinning'); try { for (;;); } finally { state.ran = true; }`;
+  const { id } = unbounded.server.callTool({ code });
   await spinning.reached;
   spinning.open();
-  timed.server.notify('notifications/cancelled', { requestId: id });
-  assert.equal(await timed.server.value('return state.ran'), undefined);
-  await timed.assertSameDocument();
+  await sleep(200);
+  await unbounded.cancel(id);
+  assert.equal(await unbounded.server.value('return state.ran'), undefined);
+  await unbounded.assertSameDocument();
 });
 
 test('nothing that a call began acts after it ends, and a notice says what was dropped', async () => {

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, before, test } from 'node:test';
-import { startHttpServer } from '../support/http.mjs';
+import { startHttpServer, tokenOf } from '../support/http.mjs';
 import { scratchFolder } from '../support/scratch.mjs';
 import { serve } from '../support/site.mjs';
 
@@ -109,4 +109,14 @@ test("limits and policy are each tenant's own, but what the operator blocks stay
   assert.deepEqual([whole.length, cut.truncated], [1000, true]);
   assert.equal((await server.client('carol').execute(`await page.goto('${site.origin}/')`)).error.name, 'PolicyError');
   assert.equal((await alice.execute(`await page.goto('${site.cross}/')`)).error.name, 'PolicyError');
+});
+
+test('no token, right or wrong, is in the log at its most talkative', async (t) => {
+  const talkative = await startHttpServer({ acme: {} }, { args: ['--log-level', 'trace'] });
+  t.after(talkative.close);
+  assert.equal(await talkative.client('acme').value('return 1'), 1);
+  await assert.rejects(talkative.client('nobody').initialize(), /HTTP 401/);
+  await talkative.close();
+  assert.match(talkative.stderr(), /audit: call/);
+  for (const name of ['acme', 'nobody']) assert.ok(!talkative.stderr().includes(tokenOf(name)), name);
 });

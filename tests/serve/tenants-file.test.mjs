@@ -42,6 +42,12 @@ test('a bad tenants file is refused with its line and cause', async () => {
   }
 });
 
+test("a tenant's name may have 64 characters, and no more", async () => {
+  const named = (length) => tenantsToml({ ['é'.repeat(length)]: {} });
+  assert.equal((await (await startHttpServer(named(64))).close()).code, 0);
+  assert.match(await refusalOf(named(65)), /line 2: name: expected 1 to 64 characters/);
+});
+
 test('a token in the file is refused without being repeated', async () => {
   const token = tokenOf('acme');
   for (const content of [`${ACME}token = "${token}"`, ACME.replace(/\w{64}/, token), ACME.replace(/"\w{64}"/, token)]) {

@@ -76,6 +76,13 @@ test('a call shows 20 images and refuses the next by name', async () => {
   assert.match(structuredContent.error.message, /at most 20 images/);
 });
 
+test('a returned image past the twentieth stays as bytes', async () => {
+  const returnedAfter = (count) =>
+    server.value(`const dot = ${drawn(1, 1)}; for (let i = 0; i < ${count}; i++) await display(dot);
+      return new Uint8Array(${drawn(2, 1)})`);
+  assert.deepEqual([(await returnedAfter(19)).type, (await returnedAfter(20)).type], ['image', 'bytes']);
+});
+
 test('a small file that claims to be huge is refused before it is decoded', async () => {
   const { error } = await server.execute(`const jpeg = ${drawn(8, 8, { type: 'image/jpeg' })};
     const frameHeader = jpeg.findIndex((byte, index) => byte === 0xff && jpeg[index + 1] === 0xc0);

@@ -2,10 +2,13 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { eventually } from '../support/server.mjs';
 import { gate } from '../support/site.mjs';
-import { fixture, noticesOf } from './fixture.mjs';
+import { fixture, noticesOf, UNBOUNDED } from './fixture.mjs';
 
 const between = gate();
-const { site, server, open, assertSameDocument, outOfTime } = await fixture({ pages: { '/between': between.route } });
+const { site, server, open, assertSameDocument, outOfTime, cancel } = await fixture({
+  args: UNBOUNDED,
+  pages: { '/between': between.route },
+});
 const wasRequested = (url) => eventually(() => site.requests.some((request) => request.url === url));
 
 test('an endless loop in the page is stopped, and the document survives', async () => {
@@ -60,6 +63,34 @@ test('a loop that begins between calls does not fail the next one', async () => 
   assert.match(noticesOf(result), /stopped/);
 });
 
+/** A call that leaves the page at `work`, which sets `window.done`. */
+const leaveBusy = (work) =>
+  server.execute(`page.evaluate(() => { ${work} window.done = true; });
+    await page.waitForTimeout(300);`);
+
+test('a page that is busy for under 3 s as a call ends is left to finish', async () => {
+  await open();
+  const result = await leaveBusy('for (const end = Date.now() + 1000; Date.now() < end; );');
+  assert.doesNotMatch(noticesOf(result), /stopped/);
+  assert.equal(await server.value('return page.evaluate(() => window.done)'), true);
+});
+
+test('a page that hangs as a call ends is stopped, and gives its title', async () => {
+  await open();
+  const result = await leaveBusy('for (;;);');
+  assert.deepEqual([result.ok, result.page.title], [true, 'Home']);
+  assert.match(noticesOf(result), /stopped/);
+  await assertSameDocument();
+});
+
+test('a document may hang twice, and at the third time its scripts stay off', async () => {
+  await open();
+  const hang = async () => noticesOf(await outOfTime('await page.evaluate(() => { for (;;); });'));
+  assert.doesNotMatch((await hang()) + (await hang()), /off until/);
+  assert.match(await hang(), /off until it navigates/);
+  await assertSameDocument();
+});
+
 test("a snippet's own long computation in the page is left to finish", async () => {
   const code =
     "return page.evaluate(() => { for (const end = Date.now() + 3500; Date.now() < end; ); return 'done'; })";
@@ -111,7 +142,7 @@ test('cancelling a call frees the page that it hung', async () => {
     code: "await page.evaluate(() => { navigator.sendBeacon('/cancel-me'); for (;;); });",
   });
   await wasRequested('/cancel-me');
-  server.notify('notifications/cancelled', { requestId: call.id });
+  await cancel(call.id);
   await assertSameDocument();
 });
 

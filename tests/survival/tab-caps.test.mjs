@@ -162,17 +162,25 @@ test('deviceScaleFactor may be 10, and no more', async () => {
   assert.match(refusal, /^TypeError: .*deviceScaleFactor up to 10/);
 });
 
-test('500 init scripts all run, and the next is refused', async () => {
-  const [runs, refusal] = await server.value(`const tab = await context.newPage();
+test('a side of the viewport counts in device pixels', async () => {
+  const refusal = await server.value(`const tab = await context.newPage();
+    const widen = (width) => tab.setViewportSize(width, 10, { deviceScaleFactor: 2 });
+    await widen(8192);
+    return widen(8193).catch(String).finally(() => tab.close());`);
+  assert.match(refusal, /^TypeError: .*16384/);
+});
+
+test('500 init scripts all run, and neither another nor an exposed function is added', async () => {
+  const [runs, refusals] = await server.value(`const tab = await context.newPage();
     const add = () => tab.addInitScript('window.runs = (window.runs ?? 0) + 1');
     await Promise.all(Array.from({ length: 500 }, add));
-    const refusal = await add().catch(String);
+    const refusals = [await add().catch(String), await tab.exposeFunction('more', () => {}).catch(String)];
     await tab.goto('${site.origin}/other');
     const runs = await tab.evaluate('runs');
     await tab.close();
-    return [runs, refusal];`);
+    return [runs, refusals];`);
   assert.equal(runs, 500);
-  assert.match(refusal, /^PolicyError: .*limited to 500/);
+  for (const refusal of refusals) assert.match(refusal, /^PolicyError: .*limited to 500/);
 });
 
 test("a route's headers may have 128 KiB, and no more", async () => {

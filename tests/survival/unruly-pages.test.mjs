@@ -50,7 +50,8 @@ test('beforeunload stops neither a navigation nor a close, unless a listener say
 
 test('popups are capped, at once and in all, and their opener stays the active tab', async () => {
   await open();
-  const burst = await server.execute('await page.evaluate(() => { for (;;) window.open(); });');
+  const burst = await server.execute("console.log('began'); await page.evaluate(() => { for (;;) window.open(); });");
+  assert.deepEqual(burst.logs, [{ level: 'log', text: 'began' }]);
   assert.match(burst.error.message, /32 popups at once/);
   await server.value('await context.pages()[0].evaluate(() => { for (let i = 0; i < 31; i++) window.open(); });');
   const full = await server.execute(`await context.pages()[0].evaluate(() => { window.open(); });
@@ -102,6 +103,7 @@ test('half an emoji passes through values, titles, errors, logs and dialogs', as
     return [half.charCodeAt(1), heard];`);
   assert.deepEqual(result.value, [0xd83d, Array(4).fill('a\ufffd')]);
   assert.equal(result.page.title, 'a\ufffd');
+  await assertSameDocument();
 });
 
 test("a page's own definition of its title cannot hang the result", async () => {
@@ -167,8 +169,8 @@ for (const [limit, fits, tooMuch, message] of [
   ],
   [
     'a screenshot',
-    "page.setContent('<div style=height:9000px>').then(() => page.screenshot({ fullPage: true }))",
-    "page.setContent('<div style=height:200000px>').then(() => page.screenshot({ fullPage: true }))",
+    "page.setContent('<body style=margin:0;height:100000px>').then(() => page.screenshot({ fullPage: true }))",
+    "page.setContent('<body style=margin:0;height:100001px>').then(() => page.screenshot({ fullPage: true }))",
     /128 megapixels/,
   ],
 ]) {
