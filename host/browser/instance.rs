@@ -18,7 +18,7 @@ use super::storage_state::Origins;
 use super::tab::{TAB_CLOSED, Tab};
 use super::targets::{self, MAX_TABS, Origin};
 use super::title::Title;
-use super::utility::HiddenTabs;
+use super::utility::{self, HiddenTabs};
 use super::{Options, Source, dialogs, element, network, scripts};
 use crate::cdp::{Connection, Session, page, target};
 use crate::egress::Egress;
@@ -252,6 +252,7 @@ impl Browser {
         if opening + self.tabs().iter().filter(|tab| tab.ours).count() >= MAX_TABS {
             return Err(Failure::policy(format!("{MAX_TABS} tabs are the limit; close() some first")));
         }
+        utility::report_if_windowless(self);
         let Created { target_id } = self.root.ask(target::CreateTargetParams::new("about:blank")).await?;
         // Auto-attachment reports a target before the reply that names it.
         let tab = self.tabs().into_iter().find(|tab| tab.target_id == target_id);

@@ -84,6 +84,14 @@ pub(super) fn keep_a_window(browser: &Browser, closing: &Tab) {
     }
 }
 
+/// A tab with no history can close itself, too suddenly for `keep_a_window`.
+pub(super) fn report_if_windowless(browser: &Browser) {
+    let is_kept = browser.hidden_tabs.keeps_window.load(Ordering::Relaxed);
+    if browser.origin == BrowserOrigin::Launched && !is_kept && browser.tabs().is_empty() {
+        browser.notices.push("the last tab closed itself, so the browser dropped its session cookies");
+    }
+}
+
 impl HiddenTab {
     pub(super) async fn open(browser: &Browser) -> Result<Self, Failure> {
         #[derive(Deserialize)]

@@ -90,6 +90,15 @@ test('session cookies outlast a popup that closes itself as the last tab', async
   assert.equal(await own.value(VISIT), 'kept=1');
 });
 
+test('a last tab that closes itself is replaced, with a notice that the session cookies went with it', async (t) => {
+  const own = await startServer();
+  t.after(own.close);
+  await own.value("await Promise.all([page.waitForEvent('close'), page.evaluate(() => { setTimeout(close); })]);");
+  const next = await own.execute('return context.pages().length');
+  assert.equal(next.value, 1);
+  assert.match(noticesOf(next), /the last tab closed itself.*session cookies/);
+});
+
 const grow = {
   memory: (megabytes) => `window.held = Array.from({ length: ${megabytes / 50} }, () => new Uint8Array(50e6).fill(1));`,
   disk: (
