@@ -184,7 +184,7 @@ impl Scope {
         downloads::end_call(browser);
         for tab in browser.tabs() {
             dialogs::dismiss_open(browser, &tab);
-            network::release_paused(&tab);
+            network::release_paused(browser, &tab, cut_short);
             tab.state().network.forget_unreachable();
         }
         browser.sync_interception();

@@ -104,6 +104,8 @@ impl Ending {
 pub(super) struct Paused {
     pub session: Session,
     pub fetch_id: String,
+    /// The host has sent a copy of it.
+    pub is_copied: bool,
 }
 
 pub(super) struct Record {
@@ -250,8 +252,8 @@ impl NetworkLog {
         self.records.get_mut(self.latest.get(network_id)?)
     }
 
-    pub(super) fn take_paused(&mut self) -> impl Iterator<Item = Paused> {
-        self.records.values_mut().filter_map(|record| record.paused.take())
+    pub(super) fn take_paused(&mut self) -> impl Iterator<Item = (Paused, &RequestInfo)> {
+        self.records.values_mut().filter_map(|record| Some((record.paused.take()?, &record.request)))
     }
 
     pub(super) fn is_first_challenge(&mut self, fetch_id: &str) -> bool {

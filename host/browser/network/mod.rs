@@ -80,7 +80,10 @@ pub(super) async fn run(scope: &Scope, op: Operation, deadline: Deadline) -> OpR
         Operation::Sizes(id) => deadline.limit("the response's end", sizes(browser, id)).await,
         Operation::AnswerRoute(answer) => routes::answer(scope, answer).await,
         Operation::SyncRoutes => routes::wait_until_in_force(browser).await,
-        Operation::Fetch(request) => Box::pin(fetch::run(scope, request, deadline)).await,
+        Operation::Fetch(request) => {
+            request.original.and_then(|original| routes::note_copy(browser, original));
+            Box::pin(fetch::run(scope, request, deadline)).await
+        }
         Operation::AwaitDownload(id) => deadline.limit("the download", downloads::wait(scope, id)).await,
         Operation::ReadDownload(range) => deadline.limit("the download", downloads::read(scope, range)).await,
         Operation::SaveDownload(target) => deadline.limit("the download", downloads::save(scope, target)).await,

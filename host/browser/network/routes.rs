@@ -18,7 +18,7 @@ use crate::browser::targets::Origin;
 use crate::browser::{files, remote_policy, schemes, scripts};
 use crate::cdp::fetch::{self, AuthChallengeResponseResponse as AuthChoice};
 use crate::cdp::network::{ErrorReason, SetCacheDisabledParams};
-use crate::protocol::network::{Body, Fulfilment, Overrides, RouteAnswer, Verdict};
+use crate::protocol::network::{Body, Fulfilment, Overrides, RequestId, RequestInfo, RouteAnswer, Verdict};
 use crate::protocol::types::Header;
 use crate::protocol::{Event, EventKind, Failure, OpResult, Outcome};
 
@@ -58,8 +58,24 @@ pub(super) async fn wait_until_in_force(browser: &Browser) -> OpResult {
     Ok(Outcome::Done)
 }
 
-pub(in crate::browser) fn release_paused(tab: &Tab) {
-    tab.state().network.take_paused().for_each(Paused::proceed);
+pub(super) fn note_copy(browser: &Browser, original: RequestId) -> Option<()> {
+    super::owner(browser, original).ok()?.state().network.get_mut(original)?.paused.as_mut()?.is_copied = true;
+    Some(())
+}
+
+/// A request that can change something is never sent twice, nor on behalf of a call that was cut short.
+pub(in crate::browser) fn release_paused(browser: &Browser, tab: &Tab, cut_short: bool) {
+    for (paused, RequestInfo { method, url, .. }) in tab.state().network.take_paused() {
+        if matches!(method.as_str(), "GET" | "HEAD" | "OPTIONS") || !(cut_short || paused.is_copied) {
+            paused.proceed();
+            continue;
+        }
+        let fate = if paused.is_copied { "its copy may have reached the server" } else { "it was not sent" };
+        browser
+            .notices
+            .push(format!("a route still held a request, which failed in the page ({fate}): {method} {url}"));
+        paused.refuse();
+    }
 }
 
 #[derive(Deserialize)]
@@ -75,7 +91,7 @@ pub(super) struct RequestPaused {
 
 pub(super) fn paused(origin: &Origin, event: RequestPaused) -> Option<()> {
     let Origin { browser, tab, session } = origin;
-    let paused = Paused { session: session.clone(), fetch_id: event.request_id.clone() };
+    let paused = Paused { session: session.clone(), fetch_id: event.request_id.clone(), is_copied: false };
     // As in Playwright, a route sees only the first request of a redirect chain.
     if !browser.is_wanted(EventKind::Route, tab.id)
         || event.redirected_request_id.is_some()

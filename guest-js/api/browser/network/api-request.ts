@@ -12,7 +12,7 @@ import { preview } from '../core/preview.ts';
 import { timeoutOf } from '../core/timeouts.ts';
 import { isOk, jsonOf, textOf } from './body.ts';
 import { addCookies, clearCookies, cookies, storageState } from './cookies.ts';
-import { Request } from './exchange.ts';
+import { Request, STATE } from './exchange.ts';
 import {
   type HeaderObject,
   headerObject,
@@ -104,7 +104,11 @@ function bodyOf(call: Call, options: FetchOptions, headers: Header[]): [FetchBod
 }
 
 /** With a `Request`, whatever the options leave out comes from it. */
-export async function fetch(call: Call, source: string | Request, options: FetchOptions): Promise<APIResponse> {
+export async function fetch(
+  call: Call,
+  source: string | Request,
+  options: FetchOptions & { url?: string },
+): Promise<APIResponse> {
   const original = typeof source === 'string' ? undefined : source;
   const given = toHeaderList(options.headers ?? original?.headers() ?? {});
   const hasBody = [options.data, options.form, options.multipart].some((body) => body !== undefined);
@@ -113,13 +117,14 @@ export async function fetch(call: Call, source: string | Request, options: Fetch
   // A copied length would be wrong for another body; the host sets the true one.
   const headers = withoutHeaders(given, 'content-length');
   const val = {
-    url: withQuery(call, typeof source === 'string' ? source : source.url(), options.params),
+    url: withQuery(call, typeof source === 'string' ? source : (options.url ?? source.url()), options.params),
     method: (options.method ?? original?.method() ?? 'GET').toUpperCase(),
     headers: contentType ? withDefaultHeader(headers, 'content-type', contentType) : headers,
     body,
     maxRedirects: options.maxRedirects ?? DEFAULT_MAX_REDIRECTS,
     maxRetries: options.maxRetries ?? 0,
     ignoreHttpsErrors: options.ignoreHTTPSErrors ?? false,
+    original: original?.[STATE].info.id,
   };
 
   const fetched = take('fetched', await onNetwork(call, { tag: 'fetch', val }, timeoutOf(call, 'wait', undefined)));

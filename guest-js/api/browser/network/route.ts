@@ -151,10 +151,8 @@ export class Route {
 
   async fetch(options?: unknown): Promise<APIResponse> {
     const call = begin('route.fetch');
-    const request = this.#request;
-    const { url, postData, ...given } = call.options(options, { ...OVERRIDES, ...TRANSFER });
-    const data = postData ?? request.postDataBuffer() ?? undefined;
-    return fetch(call, url ?? request.url(), { method: request.method(), headers: request.headers(), data, ...given });
+    const { postData, ...given } = call.options(options, { ...OVERRIDES, ...TRANSFER });
+    return fetch(call, this.#request, { ...given, data: postData ?? undefined });
   }
 
   toJSON(): object {
