@@ -3,20 +3,24 @@
 //! The new document often needs the old one's process. Once a navigation has begun, Chromium passes that process
 //! no command but a termination, so the document is best freed beforehand.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
 use super::frame::Frame;
 use super::frame_tree::{FrameState, Pending};
 use super::instance::Browser;
-use super::recovery::{self, NAVIGATION_GRACE, PATIENCE};
+use super::recovery::{self, NAVIGATION_GRACE, PATIENCE, SHORT_PATIENCE};
 use super::scope::Scope;
-use super::tab::Tab;
+use super::tab::{Tab, TabState};
 use crate::cdp::page;
-use crate::protocol::Failure;
 use crate::protocol::page::{Destination, GotoRequest};
+use crate::protocol::{Failure, FrameId};
+
+const STOPPED: &str = "a script that kept the page from navigating was stopped";
 
 /// Readies a main frame to leave its document, and gives the destination as it is then to be reached.
 pub(super) async fn prepare(scope: &Scope, frame: &Frame, destination: Destination) -> Result<Destination, Failure> {
@@ -58,7 +62,37 @@ async fn leave_for_blank(browser: &Browser, frame: &Frame) -> Result<(), Failure
     Ok(())
 }
 
-/// Stops the tab's navigation, at once. One that has its response cannot be stopped, and is helped to arrive instead.
+/// Runs beside a navigation, whose request is not sent until every `beforeunload` listener has returned.
+pub(super) async fn stop_hung_listeners(browser: &Arc<Browser>, frame: &Frame) -> Infallible {
+    let until = |held_up: bool| {
+        let Frame { tab, id } = frame.clone();
+        async move { tab.wait_for(|state| (awaits_listeners(state, id) == held_up).then_some(())).await.is_ok() }
+    };
+    let tab = &frame.tab;
+    while until(true).await {
+        if timeout(PATIENCE, until(false)).await.is_ok() {
+            continue;
+        }
+        let Ok(session) = frame.session() else { break };
+        // Only the navigating frame's own process is beyond the reach of a probe.
+        let others = tab.document_sessions().into_iter().filter(|other| *other != session).collect();
+        recovery::free_silent(browser, tab, others).await;
+        if timeout(SHORT_PATIENCE, until(false)).await.is_err()
+            && recovery::terminate_until(&session, until(false).map(drop).boxed().shared()).await.is_some()
+        {
+            recovery::conclude(browser, tab, Some(STOPPED));
+        }
+    }
+    std::future::pending().await
+}
+
+fn awaits_listeners(state: &TabState, frame: FrameId) -> bool {
+    let Some(Pending::Started(loader)) = state.frames.get(frame).map(|frame| &frame.pending) else { return false };
+    state.dialog.is_none() && state.network.url_of(loader).is_none()
+}
+
+/// Stops the navigations of all the tab's frames, at once. One that has its response cannot be stopped, and is helped
+/// to arrive instead.
 pub(super) fn abandon(browser: &Arc<Browser>, tab: &Arc<Tab>) -> JoinHandle<()> {
     let (browser, frame) = (browser.clone(), tab.main_frame());
     let abandoned = frame.read(|frame| frame.pending.clone()).ok();
@@ -80,5 +114,5 @@ async fn await_departure(browser: &Browser, frame: &Frame, has_gone: impl Fn(&Fr
         return;
     }
     let stopped = recovery::terminate(&tab.session).await;
-    recovery::conclude(browser, tab, stopped.map(|()| "a script that kept the page from navigating was stopped"));
+    recovery::conclude(browser, tab, stopped.map(|()| STOPPED));
 }

@@ -29,7 +29,10 @@ pub(super) async fn run(
     script: Script,
     subject: Option<RemoteObject>,
 ) -> Result<Outcome, CallError> {
-    let result = call_runner(scope, world, &script, subject).await?;
+    let unfinished = scopeguard::guard((), |()| scope.watch.leave_script());
+    let result = call_runner(scope, world, &script, subject).await;
+    scopeguard::ScopeGuard::into_inner(unfinished);
+    let result = result?;
     match result.value {
         _ if script.as_handle => Ok(Outcome::Handle(scope.handles.insert(world, result)?)),
         Value::String(encoded) => Ok(Outcome::Value(encoded)),

@@ -32,9 +32,9 @@ pub(super) async fn navigate(scope: &Scope, frame: &Frame, navigation: Navigatio
         Destination::Url(request) => format!("a response from {}", request.url),
         _ => "the navigation".to_owned(),
     };
-    // Chromium holds back every command to a tab while it is fetching a document, so one that we gave up on must stop.
+    // One that we gave up on must not arrive later. Meanwhile Chromium would also hold back every command to its tab.
     let unfinished = scopeguard::guard(frame, |frame| {
-        if frame.read(|frame| frame.parent.is_none() && frame.pending != Pending::None).unwrap_or(false) {
+        if frame.read(|frame| frame.pending != Pending::None).unwrap_or(false) {
             departure::abandon(browser, &frame.tab);
         }
     });
@@ -47,6 +47,7 @@ pub(super) async fn navigate(scope: &Scope, frame: &Frame, navigation: Navigatio
         biased;
         loader = deadline.race(commit(browser, frame, to)) => loader.ok_or_else(|| deadline.exceeded(goal))?,
         Ok(()) = refused => return Err(Failure::other(format!("{ABORTED}: a beforeunload dialog was dismissed"))),
+        never = departure::stop_hung_listeners(browser, frame) => match never {},
     };
     // If it failed, whatever is pending now is the navigation that replaced it.
     scopeguard::ScopeGuard::into_inner(unfinished);

@@ -7,7 +7,7 @@
 use std::collections::HashMap;
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -26,7 +26,7 @@ use crate::protocol::{OpResult, PageId};
 
 /// How long a page may be silent before it counts as hung; the shorter time holds after a call was cut short.
 pub(super) const PATIENCE: Duration = Duration::from_secs(3);
-const SHORT_PATIENCE: Duration = Duration::from_millis(80);
+pub(super) const SHORT_PATIENCE: Duration = Duration::from_millis(80);
 /// How long a finished call waits for a navigation that is under way, to report where it leads.
 pub(super) const NAVIGATION_GRACE: Duration = Duration::from_secs(1);
 const TERMINATION_INTERVAL: Duration = Duration::from_millis(40);
@@ -50,6 +50,10 @@ pub(super) struct Hangs {
 }
 
 impl Hangs {
+    pub(super) fn count(&self) -> u32 {
+        self.count
+    }
+
     pub(super) fn are_scripts_off(&self) -> bool {
         !self.disabled.is_empty()
     }
@@ -70,6 +74,7 @@ pub(super) struct Watch {
     tabs: Mutex<HashMap<PageId, Arc<Tab>>>,
     first_probes: Mutex<HashMap<String, Probe>>,
     operations: AtomicUsize,
+    has_left_script: AtomicBool,
 }
 
 impl Watch {
@@ -87,6 +92,15 @@ impl Watch {
     pub(super) fn is_silent(&self, session: &Session) -> bool {
         let first = self.first_probes.lock().get(session.id()).cloned();
         first.is_some_and(|probe| probe.now_or_never().is_none())
+    }
+
+    /// The call no longer waits for a script of its own in a page.
+    pub(super) fn leave_script(&self) {
+        self.has_left_script.store(true, Ordering::Relaxed);
+    }
+
+    pub(super) fn has_left_script(&self) -> bool {
+        self.has_left_script.load(Ordering::Relaxed)
     }
 
     pub(super) fn used_tabs(&self) -> Vec<Arc<Tab>> {
@@ -111,6 +125,15 @@ pub(super) fn probe(session: &Session) -> Probe {
 
 pub(super) async fn answers(probe: Probe, patience: Duration) -> bool {
     timeout(patience, probe).await.is_ok()
+}
+
+/// Resolves once the tab's page has answered, or has a navigation as its reason not to.
+pub(super) async fn until_responsive(tab: &Tab) {
+    let is_fetching = |frame: &&FrameState| matches!(frame.pending, Pending::Started(_));
+    tokio::select! {
+        () = probe(&tab.session) => {}
+        _ = tab.wait_for(|state| state.frames.main().filter(is_fetching).map(drop)) => {}
+    }
 }
 
 /// Chromium holds back commands meanwhile, so silence means nothing.
@@ -168,8 +191,13 @@ async fn interrupt(browser: &Arc<Browser>, tab: &Arc<Tab>) {
         browser.notices.push("a navigation that had not yet been answered was stopped");
         let _ = departure::abandon(browser, tab).await;
     }
+    free_silent(browser, tab, tab.document_sessions()).await;
+}
+
+/// Frees those of a tab's sessions that do not answer at once.
+pub(super) async fn free_silent(browser: &Arc<Browser>, tab: &Arc<Tab>, sessions: Vec<Session>) {
     let check = |session| answers(probe(&session), SHORT_PATIENCE).map(|answered| (!answered).then_some(session));
-    let silent = join_all(tab.document_sessions().into_iter().map(check)).await;
+    let silent = join_all(sessions.into_iter().map(check)).await;
     for (index, session) in silent.into_iter().flatten().enumerate() {
         // Frames can share a process, so freeing one may have freed the next.
         if index == 0 || !answers(probe(&session), SHORT_PATIENCE).await {
@@ -237,7 +265,10 @@ pub(super) fn conclude(browser: &Browser, tab: &Arc<Tab>, cure: Option<&str>) {
 
 /// Stops scripts until the page answers. None if it never does, as in a synchronous request.
 pub(super) async fn terminate(session: &Session) -> Option<()> {
-    let answered = probe(session);
+    terminate_until(session, probe(session)).await
+}
+
+pub(super) async fn terminate_until(session: &Session, answered: Probe) -> Option<()> {
     let stop = async {
         // Past the first few, the probe is behind a queue of tasks that each hang, and those need stopping quickly.
         let intervals = std::iter::repeat_n(TERMINATION_INTERVAL, 2).chain(std::iter::repeat(Duration::ZERO));

@@ -203,7 +203,13 @@ impl Scope {
             }
             page_state::read(self).await
         };
+        let hangs = || used.iter().map(|tab| tab.state().hangs.count()).sum::<u32>();
+        let earlier_hangs = hangs();
         let (_, state) = tokio::join!(tokio::time::timeout(recovery::RELEASE_LIMIT, release), recover);
+        // One that hung the page has been stopped. One that awaits something is beyond reach.
+        if self.watch.has_left_script() && hangs() == earlier_hangs {
+            browser.notices.push("code from an unfinished evaluate may go on running in the page until that navigates");
+        }
         if !self.has_only_evaluated() || !self.handles.is_empty() {
             for session in used.iter().flat_map(|tab| tab.document_sessions()) {
                 session.fire(ReleaseObjectGroupParams::new(CALL_GROUP));

@@ -32,6 +32,26 @@ test('a page that begins to hang, again and again, can be left', async () => {
   assert.match(noticesOf(result), /stopped/);
 });
 
+const HANG_BEFORE_UNLOAD = "() => { for (const _ of 'abc') addEventListener('beforeunload', () => { for (;;); }); }";
+for (const [name, target, leave] of [
+  ['a goto', 'page', `goto('${launched.site.origin}/other')`],
+  ['a reload', 'page', 'reload()'],
+  ['a goto, in a cross-site frame,', 'page.frames()[1]', `goto('${launched.site.origin}/other')`],
+]) {
+  test(`beforeunload listeners that hang ${name} are stopped`, async () => {
+    await launched.open();
+    const result = await launched.server.execute(`await page.evaluate((src) => new Promise((onload) => {
+        document.body.append(Object.assign(document.createElement('iframe'), { src, onload }));
+      }).then(() => {}), '${launched.site.cross}/');
+      await ${target}.evaluate(${HANG_BEFORE_UNLOAD});
+      await ${target}.click('button');
+      await page.${leave};
+      return page.evaluate(() => window.mark ?? 'left');`);
+    assert.equal(result.value, 'left', JSON.stringify(result));
+    assert.match(noticesOf(result), /stopped/);
+  });
+}
+
 test('a page that hangs as it leaves is stopped at the deadline, and the next one arrives', async () => {
   await launched.open();
   const result = await launched.outOfTime(`${hangWhileLeaving()} await page.waitForURL('**/once-hung');`);

@@ -11,6 +11,7 @@ use std::future::pending;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use futures_util::future::try_join_all;
 use serde::de::IgnoredAny;
 use tokio::sync::MutexGuard;
@@ -21,9 +22,9 @@ pub(super) use keys::Chord;
 pub(super) use mouse::{Mouse, Press};
 
 use super::deadline::Deadline;
-use super::element;
 use super::scope::Scope;
 use super::tab::{TAB_CLOSED, Tab};
+use super::{element, recovery};
 use crate::cdp::Reply;
 use crate::protocol::input::{Gesture, Keystrokes, PointerDrag};
 use crate::protocol::{Failure, Millis, OpResult, Outcome};
@@ -120,7 +121,8 @@ pub(super) async fn perform(scope: &Scope, tab: &Arc<Tab>, gesture: Gesture, dea
     if let Gesture::TypeText(Keystrokes { text, .. }) | Gesture::InsertText(text) = &gesture {
         element::note_if_password(scope, tab, text).await;
     }
-    deliver(tab, &deadline, send(tab, gesture)).await?;
+    // Input that waits behind a hung page cannot be taken back, and would land when the page is freed.
+    deliver(tab, &deadline, recovery::until_responsive(tab).then(|()| send(tab, gesture))).await?;
     Ok(Outcome::Done)
 }
 
