@@ -3,30 +3,52 @@
 // V8 heeds a termination when a function is entered, or after thousands of turns of a loop, which with a dialog in
 // each would take minutes. So each call of such a built-in passes through a function.
 
+import { precede, preceded } from './precede.ts';
+
 /** A termination that arrives during `window.open` stops the popup's scripts and not the caller's. */
 const MAX_POPUPS_AT_ONCE = 32;
+/** So many changes of URL or title go by freely, and as many again after a pause of this length. */
+const UNPACED_CHANGES = 10;
+const BURST_GAP_MS = 250;
 
-type BuiltIn = (...values: unknown[]) => unknown;
-
-export default function makeInterruptible(): void {
-  const { apply } = Reflect;
+function limitPopups(): void {
   const later = setTimeout.bind(window);
-  const builtIns = window as unknown as Record<string, BuiltIn>;
   let popups = 0;
-
-  function wrap(name: string, before?: () => void): void {
-    builtIns[name] = new Proxy(builtIns[name] as BuiltIn, {
-      apply(builtIn, receiver, values) {
-        before?.();
-        return apply(builtIn, receiver, values);
-      },
-    });
-  }
-
-  for (const name of ['alert', 'confirm', 'prompt', 'print']) wrap(name);
-  wrap('open', () => {
+  precede(window, 'open', () => {
     if (popups >= MAX_POPUPS_AT_ONCE) throw new Error(`a script may open ${MAX_POPUPS_AT_ONCE} popups at once`);
     popups++;
     later(() => popups--);
   });
+}
+
+/**
+ * A new URL or title costs the browser process far more than the page, and a termination waits in the same queue.
+ * Chromium's own guard is off, since it drops navigations at a rate that a snippet's clicks can reach.
+ */
+function paceUrlAndTitle(): void {
+  const now = performance.now.bind(performance);
+  const { createObjectURL, revokeObjectURL } = URL;
+  const { Blob } = window;
+  let changes = 0;
+  let latest = 0;
+  const pace = () => {
+    changes = now() - latest > BURST_GAP_MS ? 1 : changes + 1;
+    // This returns only when the browser has handled all that the frame sent before.
+    if (changes > UNPACED_CHANGES) revokeObjectURL(createObjectURL(new Blob()));
+    latest = now();
+  };
+
+  precede(History.prototype, 'pushState', pace);
+  precede(History.prototype, 'replaceState', pace);
+  // `location` cannot be wrapped. A document with no origin gets only the second of these events.
+  navigation.addEventListener('navigate', pace);
+  addEventListener('popstate', pace, true);
+  const setTitle = Object.getOwnPropertyDescriptor(Document.prototype, 'title')?.set;
+  if (setTitle) Object.defineProperty(Document.prototype, 'title', { set: preceded(setTitle, pace) });
+}
+
+export default function makeInterruptible(): void {
+  for (const name of ['alert', 'confirm', 'prompt', 'print'] as const) precede(window, name, () => {});
+  limitPopups();
+  paceUrlAndTitle();
 }

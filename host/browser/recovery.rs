@@ -178,6 +178,10 @@ pub(super) fn prepare(session: &Session) {
     session.fire(page::AddScriptToEvaluateOnNewDocumentParams { run_immediately: Some(true), ..command });
 }
 
+pub(super) fn prepare_worker(session: &Session) {
+    session.fire(runtime::EvaluateParams::new(concat!("(", injected!("worker"), ")()")));
+}
+
 /// Makes sure that the next call finds working tabs, after one that was cut short.
 pub(super) async fn after_cut(scope: &Scope) {
     let browser = &scope.browser;

@@ -121,6 +121,7 @@ fn attached(browser: &Arc<Browser>, parent: Option<&str>, attached: Attached) {
             session.fire(runtime::EnableParams::default());
             network::enable(&session);
             emulation::apply_to_worker(&origin);
+            recovery::prepare_worker(&session);
             session.fire(auto_attach(&["worker"]));
         }
         _ => {}

@@ -5,7 +5,14 @@ import { gate } from '../support/site.mjs';
 import { fixture, noticesOf } from './fixture.mjs';
 
 const between = gate();
-const { site, server, open, assertSameDocument, outOfTime } = await fixture({ pages: { '/between': between.route } });
+const pages = {
+  '/between': between.route,
+  '/sandboxed': (_, response) => {
+    response.writeHead(200, { 'content-type': 'text/html', 'content-security-policy': 'sandbox allow-scripts' });
+    response.end('<input id="name">');
+  },
+};
+const { site, server, open, assertSameDocument, outOfTime } = await fixture({ pages });
 const closeOtherTabs = `const [first, ...others] = context.pages();
   await Promise.all(others.map((tab) => tab.close()));
   await first.bringToFront();`;
@@ -69,6 +76,42 @@ test('an endless flood of console messages ends at the deadline, heard or not', 
     await outOfTime(`${listen} await page.evaluate(() => { for (let i = 0; ; i++) console.log('line', i); });`);
     await assertSameDocument();
   }
+});
+
+test("a worker's endless console messages leave its page free, and tell their own line", async () => {
+  await open();
+  const code = `const [message] = await Promise.all([page.waitForEvent('console'), page.evaluate(() => {
+      window.worker = new Worker(URL.createObjectURL(new Blob(['\\n\\nfor (let i = 0; ; i++) console.log(i);'])));
+    })]);
+    await page.waitForTimeout(1500);
+    return [message.text(), message.location().lineNumber];`;
+  const result = await server.execute(code);
+  assert.deepEqual([result.value, result.notices], [['0', 2], undefined]);
+  await assertSameDocument();
+});
+
+for (const change of [
+  "history.pushState(0, '', '#' + i)",
+  "history.replaceState(0, '', '#' + i)",
+  'location.hash = i',
+  'document.title = i',
+]) {
+  test(`an endless loop of ${change} is stopped, with or without an origin`, async () => {
+    for (const path of ['/', '/sandboxed']) {
+      await open(path);
+      await outOfTime(`await page.evaluate(() => { for (let i = 0; ; i++) ${change}; });`);
+      await assertSameDocument();
+    }
+  });
+}
+
+test('no change in a long burst of them is dropped', async () => {
+  await open();
+  const code = `return page.evaluate(() => {
+    for (let i = 1; i <= 250; i++) history.replaceState(0, '', '#' + (document.title = i));
+    return [location.hash, document.title];
+  });`;
+  assert.deepEqual(await server.value(code), ['#250', '250']);
 });
 
 test('a listener hears every message of a large burst', async () => {
