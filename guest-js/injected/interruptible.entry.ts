@@ -7,7 +7,7 @@ import { precede, preceded } from './precede.ts';
 
 /** A termination that arrives during `window.open` stops the popup's scripts and not the caller's. */
 const MAX_POPUPS_AT_ONCE = 32;
-/** So many changes of URL or title go by freely, and as many again after a pause of this length. */
+/** So many changes go by freely, and as many again after a pause of this length. Most URL changes count twice. */
 const UNPACED_CHANGES = 10;
 const BURST_GAP_MS = 250;
 

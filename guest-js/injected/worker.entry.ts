@@ -4,6 +4,7 @@
 import { precede } from './precede.ts';
 
 const MESSAGES_PER_SECOND = 1000;
+const PRINTING = ['log', 'info', 'debug', 'warn', 'error', 'trace', 'dir', 'dirxml', 'table', 'count'] as const;
 
 export default function paceConsole(): void {
   const now = performance.now.bind(performance);
@@ -13,7 +14,5 @@ export default function paceConsole(): void {
     due = max(due, now() - 1000) + 1000 / MESSAGES_PER_SECOND;
     while (now() < due);
   };
-  for (const name of Object.keys(console) as (keyof Console)[]) {
-    if (typeof console[name] === 'function') precede(console, name, pace);
-  }
+  for (const name of PRINTING) precede(console, name, pace);
 }

@@ -6,7 +6,6 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use futures_util::FutureExt;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
@@ -16,7 +15,7 @@ use super::instance::Browser;
 use super::recovery::{self, NAVIGATION_GRACE, PATIENCE, SHORT_PATIENCE};
 use super::scope::Scope;
 use super::tab::{Tab, TabState};
-use crate::cdp::page;
+use crate::cdp::{page, runtime};
 use crate::protocol::page::{Destination, GotoRequest};
 use crate::protocol::{Failure, FrameId};
 
@@ -77,10 +76,13 @@ pub(super) async fn stop_hung_listeners(browser: &Arc<Browser>, frame: &Frame) -
         // Only the navigating frame's own process is beyond the reach of a probe.
         let others = tab.document_sessions().into_iter().filter(|other| *other != session).collect();
         recovery::free_silent(browser, tab, others).await;
-        if timeout(SHORT_PATIENCE, until(false)).await.is_err()
-            && recovery::terminate_until(&session, until(false).map(drop).boxed().shared()).await.is_some()
-        {
-            recovery::conclude(browser, tab, Some(STOPPED));
+        // Slowly, since no probe follows to take the hit of one termination too many.
+        let mut has_told = false;
+        while timeout(SHORT_PATIENCE, until(false)).await.is_err() {
+            session.fire(runtime::TerminateExecutionParams::default());
+            if !std::mem::replace(&mut has_told, true) {
+                recovery::conclude(browser, tab, Some(STOPPED));
+            }
         }
     }
     std::future::pending().await

@@ -10,6 +10,7 @@ use super::frame::Frame;
 use super::frame_tree::Pending;
 use super::injected;
 use super::scope::Scope;
+use super::unfinished;
 use super::world::{CallError, RemoteObject, Returns, World, object_argument};
 use crate::cdp::runtime::GetPropertiesParams;
 use crate::protocol::page::{Evaluation, FunctionWait};
@@ -29,9 +30,9 @@ pub(super) async fn run(
     script: Script,
     subject: Option<RemoteObject>,
 ) -> Result<Outcome, CallError> {
-    let unfinished = scopeguard::guard((), |()| scope.watch.leave_script());
+    let if_dropped = scopeguard::guard((), |()| unfinished::leave_script(scope, world));
     let result = call_runner(scope, world, &script, subject).await;
-    scopeguard::ScopeGuard::into_inner(unfinished);
+    scopeguard::ScopeGuard::into_inner(if_dropped);
     let result = result?;
     match result.value {
         _ if script.as_handle => Ok(Outcome::Handle(scope.handles.insert(world, result)?)),

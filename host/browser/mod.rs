@@ -46,6 +46,7 @@ mod tab;
 mod targets;
 mod title;
 mod tools;
+mod unfinished;
 mod utility;
 mod watchdog;
 mod world;

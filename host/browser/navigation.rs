@@ -11,6 +11,7 @@ use super::frame::Frame;
 use super::frame_tree::{FrameState, Pending};
 use super::instance::Browser;
 use super::scope::Scope;
+use super::unfinished;
 use super::{departure, network, remote_policy, schemes};
 use crate::cdp::page;
 use crate::protocol::page::{Destination, GotoRequest, LoadState, Navigation};
@@ -33,10 +34,10 @@ pub(super) async fn navigate(scope: &Scope, frame: &Frame, navigation: Navigatio
         _ => "the navigation".to_owned(),
     };
     // One that we gave up on must not arrive later. Meanwhile Chromium would also hold back every command to its tab.
-    let unfinished = scopeguard::guard(frame, |frame| {
-        if frame.read(|frame| frame.pending != Pending::None).unwrap_or(false) {
-            departure::abandon(browser, &frame.tab);
-        }
+    let if_given_up = scopeguard::guard(frame, |frame| match frame.read(|frame| frame.pending.clone()) {
+        Err(_) | Ok(Pending::None) => {}
+        Ok(pending) if frame.parent().is_some() => unfinished::leave_navigation(scope, frame.id, pending),
+        Ok(_) => drop(departure::abandon(browser, &frame.tab)),
     });
     if frame.parent().is_none() {
         to = deadline.limit("the page to answer", departure::prepare(scope, frame, to)).await?;
@@ -46,11 +47,11 @@ pub(super) async fn navigate(scope: &Scope, frame: &Frame, navigation: Navigatio
     let loader = tokio::select! {
         biased;
         loader = deadline.race(commit(browser, frame, to)) => loader.ok_or_else(|| deadline.exceeded(goal))?,
-        Ok(()) = refused => return Err(Failure::other(format!("{ABORTED}: a beforeunload dialog was dismissed"))),
+        Ok(()) = refused => Err(Failure::other(format!("{ABORTED}: a beforeunload dialog was dismissed"))),
         never = departure::stop_hung_listeners(browser, frame) => match never {},
     };
     // If it failed, whatever is pending now is the navigation that replaced it.
-    scopeguard::ScopeGuard::into_inner(unfinished);
+    scopeguard::ScopeGuard::into_inner(if_given_up);
     let loader = loader?;
 
     let response = loader.and_then(|loader| frame.tab.state().network.response_of(&loader));

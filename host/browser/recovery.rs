@@ -7,7 +7,7 @@
 use std::collections::HashMap;
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -74,7 +74,6 @@ pub(super) struct Watch {
     tabs: Mutex<HashMap<PageId, Arc<Tab>>>,
     first_probes: Mutex<HashMap<String, Probe>>,
     operations: AtomicUsize,
-    has_left_script: AtomicBool,
 }
 
 impl Watch {
@@ -92,15 +91,6 @@ impl Watch {
     pub(super) fn is_silent(&self, session: &Session) -> bool {
         let first = self.first_probes.lock().get(session.id()).cloned();
         first.is_some_and(|probe| probe.now_or_never().is_none())
-    }
-
-    /// The call no longer waits for a script of its own in a page.
-    pub(super) fn leave_script(&self) {
-        self.has_left_script.store(true, Ordering::Relaxed);
-    }
-
-    pub(super) fn has_left_script(&self) -> bool {
-        self.has_left_script.load(Ordering::Relaxed)
     }
 
     pub(super) fn used_tabs(&self) -> Vec<Arc<Tab>> {
@@ -269,10 +259,7 @@ pub(super) fn conclude(browser: &Browser, tab: &Arc<Tab>, cure: Option<&str>) {
 
 /// Stops scripts until the page answers. None if it never does, as in a synchronous request.
 pub(super) async fn terminate(session: &Session) -> Option<()> {
-    terminate_until(session, probe(session)).await
-}
-
-pub(super) async fn terminate_until(session: &Session, answered: Probe) -> Option<()> {
+    let answered = probe(session);
     let stop = async {
         // Past the first few, the probe is behind a queue of tasks that each hang, and those need stopping quickly.
         let intervals = std::iter::repeat_n(TERMINATION_INTERVAL, 2).chain(std::iter::repeat(Duration::ZERO));

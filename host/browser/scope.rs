@@ -15,6 +15,7 @@ use super::listeners::Listeners;
 use super::page_state::{self, PageState};
 use super::recovery::{self, Watch};
 use super::tab::{TAB_CLOSED, Tab};
+use super::unfinished::{self, Unfinished};
 use super::world::CALL_GROUP;
 use super::{bindings, context_ops, dialogs, downloads, element, fetch, files, input, network, page_ops, utility};
 use crate::cdp::runtime::ReleaseObjectGroupParams;
@@ -34,6 +35,7 @@ pub(crate) struct Call {
     pub(super) files: files::Quota,
     pub(super) fetches: fetch::Quota,
     pub(super) watch: Watch,
+    pub(super) unfinished: Unfinished,
     /// Operations begun, less those that turned out to be plain evaluations.
     other_operations: AtomicUsize,
     page: TabInfo,
@@ -57,6 +59,7 @@ impl Scope {
             files: Default::default(),
             fetches: Default::default(),
             watch: Default::default(),
+            unfinished: Default::default(),
             other_operations: Default::default(),
             page: tab.info(),
             browser,
@@ -182,6 +185,7 @@ impl Scope {
         browser.set_call(Default::default());
         bindings::end_call(self);
         downloads::end_call(browser);
+        unfinished::stop_navigations(self);
         for tab in browser.tabs() {
             dialogs::dismiss_open(browser, &tab);
             network::release_paused(browser, &tab, cut_short);
@@ -203,13 +207,8 @@ impl Scope {
             }
             page_state::read(self).await
         };
-        let hangs = || used.iter().map(|tab| tab.state().hangs.count()).sum::<u32>();
-        let earlier_hangs = hangs();
         let (_, state) = tokio::join!(tokio::time::timeout(recovery::RELEASE_LIMIT, release), recover);
-        // One that hung the page has been stopped. One that awaits something is beyond reach.
-        if self.watch.has_left_script() && hangs() == earlier_hangs {
-            browser.notices.push("code from an unfinished evaluate may go on running in the page until that navigates");
-        }
+        unfinished::report_scripts(self);
         if !self.has_only_evaluated() || !self.handles.is_empty() {
             for session in used.iter().flat_map(|tab| tab.document_sessions()) {
                 session.fire(ReleaseObjectGroupParams::new(CALL_GROUP));

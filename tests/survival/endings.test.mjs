@@ -13,7 +13,7 @@ const pages = {
     return moving.route(request, response);
   },
 };
-const { site, server, open, outOfTime, cancel } = await fixture({ pages });
+const { site, server, open, assertSameDocument, outOfTime, cancel } = await fixture({ pages });
 const countOf = (path) => site.requests.filter(({ url }) => url === path).length;
 const signal = (path) => `await page.request.get('${site.origin}${path}');`;
 const post = (path) =>
@@ -71,6 +71,29 @@ test('a POST that a route holds is not sent when the call is cut short', async (
   const result = await outOfTime(`${holdPost('/other?cut')} await page.waitForTimeout(60000);`);
   assert.match(noticesOf(result), /it was not sent\): POST .*\/other\?cut/);
   assert.deepEqual([await server.value(FATE), countOf('/other?cut')], ['failed', 0]);
+});
+
+test("a form whose POST is aborted at the call's end keeps its page", async () => {
+  await open();
+  const result = await outOfTime(`await page.route('**/other?form', () => {});
+    await page.evaluate(() => {
+      document.body.appendChild(Object.assign(document.createElement('form'), { method: 'POST', action: '/other?form' })).submit();
+    });
+    await page.waitForTimeout(60000);`);
+  assert.match(noticesOf(result), /it was not sent/);
+  await assertSameDocument();
+});
+
+test("a frame's goto that times out leaves the page's requests alone while the call lasts", async () => {
+  await open();
+  const result = await server.execute(`await page.evaluate(() => new Promise((onload) => {
+      document.body.append(Object.assign(document.createElement('iframe'), { src: '/other', onload }));
+    }).then(() => { fetch('/hang').catch(() => { window.mark = 'aborted'; }); }));
+    await page.frames()[1].goto('${site.origin}/hang', { timeout: 500 }).catch(() => {});
+    await page.waitForTimeout(300);
+    return page.evaluate(() => mark);`);
+  assert.equal(result.value, 'kept');
+  assert.match(noticesOf(result), /frame's unfinished navigation was stopped/);
 });
 
 for (const [kind, origin] of [

@@ -11,7 +11,6 @@ use std::future::pending;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::FutureExt;
 use futures_util::future::try_join_all;
 use serde::de::IgnoredAny;
 use tokio::sync::MutexGuard;
@@ -35,6 +34,7 @@ const DELIVERY_GRACE: Duration = Duration::from_secs(2);
 const DIALOG_PATIENCE: Duration = Duration::from_secs(1);
 /// A closing tab fails its commands a moment before it is known to have closed.
 const CLOSE_NOTICE: Duration = Duration::from_millis(200);
+const DIALOG_IS_OPEN: &str = "a dialog is open, so the page takes no input; accept() or dismiss() it first";
 
 #[derive(Default)]
 pub(crate) struct Devices {
@@ -94,7 +94,7 @@ pub(super) async fn deliver(
     if tab.has_dialog()
         && timeout(DIALOG_PATIENCE, tab.wait_for(|state| state.dialog.is_none().then_some(()))).await.is_err()
     {
-        return Err(Failure::other("a dialog is open, so the page takes no input; accept() or dismiss() it first"));
+        return Err(Failure::other(DIALOG_IS_OPEN));
     }
     let failure = tokio::select! {
         biased;
@@ -122,7 +122,13 @@ pub(super) async fn perform(scope: &Scope, tab: &Arc<Tab>, gesture: Gesture, dea
         element::note_if_password(scope, tab, text).await;
     }
     // Input that waits behind a hung page cannot be taken back, and would land when the page is freed.
-    deliver(tab, &deadline, recovery::until_responsive(tab).then(|()| send(tab, gesture))).await?;
+    tokio::select! {
+        biased;
+        () = recovery::until_responsive(tab) => {}
+        () = stuck_on_dialog(tab) => return Err(Failure::other(DIALOG_IS_OPEN)),
+        () = overdue(&deadline, DELIVERY_GRACE) => return Err(deadline.exceeded("the page to answer")),
+    }
+    deliver(tab, &deadline, send(tab, gesture)).await?;
     Ok(Outcome::Done)
 }
 

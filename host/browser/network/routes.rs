@@ -31,7 +31,11 @@ impl Paused {
     }
 
     pub(super) fn refuse(self) {
-        self.session.fire(fetch::FailRequestParams::new(self.fetch_id, ErrorReason::BlockedByClient));
+        self.fail(ErrorReason::BlockedByClient);
+    }
+
+    fn fail(self, reason: ErrorReason) {
+        self.session.fire(fetch::FailRequestParams::new(self.fetch_id, reason));
     }
 }
 
@@ -71,10 +75,9 @@ pub(in crate::browser) fn release_paused(browser: &Browser, tab: &Tab, cut_short
             continue;
         }
         let fate = if paused.is_copied { "its copy may have reached the server" } else { "it was not sent" };
-        browser
-            .notices
-            .push(format!("a route still held a request, which failed in the page ({fate}): {method} {url}"));
-        paused.refuse();
+        browser.notices.push(format!("a request that was still held for a route was aborted ({fate}): {method} {url}"));
+        // With any other reason, a form's page would give way to an error page.
+        paused.fail(ErrorReason::Aborted);
     }
 }
 
