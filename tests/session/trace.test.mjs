@@ -155,6 +155,17 @@ test("an operation's target is whole at 1,000 bytes, and cut past that", async (
   );
 });
 
+test("an operation's name is whole at 1,000 bytes, and cut past that", async () => {
+  const { record } = await traced(`const imports = globalThis[Symbol.for('wasmwright.imports')];
+    for (const bytes of [1000, 1001]) {
+      imports.context.submit({ tag: 'active-page' }, 0, { api: 'x'.repeat(bytes), line: 1, column: 1 });
+    }`);
+  assert.deepEqual(
+    record.operations.map(({ api }) => api),
+    Array(2).fill('x'.repeat(1000)),
+  );
+});
+
 test("an operation's error is cut at 1,000 bytes", async () => {
   const errorOf = async (length) =>
     (await traced(`await page.evaluate(() => { throw 'x'.repeat(${length}); })`)).record.operations[0].error;

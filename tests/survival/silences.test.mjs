@@ -139,6 +139,26 @@ describe('silence', { concurrency: true }, () => {
     ]);
   });
 
+  test('a service may ask for a wait of 10 s before a retry, and no more', async (t) => {
+    const creationsAfter = async (waitMs) => {
+      const api = await mockBrowserbase(undefined, BROWSERBASE_KEY);
+      t.after(api.close);
+      api.script.push((reply) => reply(429, { message: 'Too many sessions' }, { 'retry-after-ms': waitMs }));
+      await (await start(t, [], browserbaseAt(api.origin))).execute('return 1');
+      return api.creations.length;
+    };
+    assert.deepEqual(await Promise.all([10_000, 10_001].map(creationsAfter)), [2, 1]);
+  });
+
+  test('a batch may take 25 s, and by default not 35', async (t) => {
+    const server = await start(t);
+    const code = `const wait = (ms) => new Promise((done) => setTimeout(done, ms, 'done'));
+      return Promise.all([25000, 35000].map((ms) => stagehand.experimentalBatch(() => wait(ms)).catch(String)));`;
+    const [fits, over] = await server.value(code);
+    assert.equal(fits, 'done');
+    assert.match(over, /^TimeoutError: .*30000ms/);
+  });
+
   test('a service has 10 s to accept a connection, and is then tried again', async (t) => {
     const arrivals = [];
     const silent = net.createServer((socket) => {
