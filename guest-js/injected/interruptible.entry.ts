@@ -7,6 +7,7 @@ import { precede, preceded } from './precede.ts';
 
 /** A termination that arrives during `window.open` stops the popup's scripts and not the caller's. */
 const MAX_POPUPS_AT_ONCE = 32;
+const MAX_NAVIGATIONS_AT_ONCE = 32;
 /** So many changes go by freely, and as many again after a pause of this length. Most URL changes count twice. */
 const UNPACED_CHANGES = 10;
 const BURST_GAP_MS = 250;
@@ -18,6 +19,25 @@ function limitPopups(): void {
     if (popups >= MAX_POPUPS_AT_ONCE) throw new Error(`a script may open ${MAX_POPUPS_AT_ONCE} popups at once`);
     popups++;
     later(() => popups--);
+  });
+}
+
+/** Each replaces the one before, yet the browser works through them all, for seconds after their script was stopped. */
+function limitNavigations(): void {
+  const later = setTimeout.bind(window);
+  const now = performance.now.bind(performance);
+  let navigations = 0;
+  let latest = 0;
+  const forget = () => {
+    navigations = 0;
+  };
+  navigation.addEventListener('navigate', (event) => {
+    if (event.destination.sameDocument || event.downloadRequest !== null) return;
+    // The timer is lost if the host has cleared the page's.
+    if (now() - latest > BURST_GAP_MS) forget();
+    latest = now();
+    if (++navigations === 1) later(forget);
+    if (navigations > MAX_NAVIGATIONS_AT_ONCE) event.preventDefault();
   });
 }
 
@@ -50,5 +70,6 @@ function paceUrlAndTitle(): void {
 export default function makeInterruptible(): void {
   for (const name of ['alert', 'confirm', 'prompt', 'print'] as const) precede(window, name, () => {});
   limitPopups();
+  limitNavigations();
   paceUrlAndTitle();
 }

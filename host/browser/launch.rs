@@ -15,12 +15,12 @@ use std::time::Duration;
 use chromiumoxide::detection::{DetectionOptions, default_executable};
 use command_fds::{CommandFdExt, FdMapping};
 use parking_lot::Mutex;
-use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, ChildStderr, Command};
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::process_group::ProcessGroup;
 use super::profile::PrivateDir;
 use super::watchdog::Budget;
 use crate::cdp::{self, Transport};
@@ -181,18 +181,6 @@ pub(super) struct Process {
     stderr_reader: AbortOnDropHandle<()>,
 }
 
-/// Killed at most once, since its id may be given to another process afterwards.
-#[derive(Clone)]
-pub(super) struct ProcessGroup(Arc<Mutex<Option<Pid>>>);
-
-impl ProcessGroup {
-    pub(super) fn kill(&self) {
-        if let Some(leader) = self.0.lock().take() {
-            let _ = kill_process_group(leader, Signal::KILL);
-        }
-    }
-}
-
 impl Process {
     pub(super) async fn spawn(
         options: &LaunchOptions,
@@ -232,7 +220,7 @@ impl Process {
 
         let stderr_tail = Arc::default();
         let process = Self {
-            group: ProcessGroup(Arc::new(Mutex::new(child.id().and_then(|id| Pid::from_raw(id.cast_signed()))))),
+            group: ProcessGroup::led_by(child.id()),
             stderr_reader: AbortOnDropHandle::new(tokio::spawn(keep_tail(
                 child.stderr.take(),
                 Arc::clone(&stderr_tail),
@@ -260,6 +248,10 @@ impl Process {
 
     pub(super) fn downloads_dir(&self) -> PathBuf {
         self.downloads.clone()
+    }
+
+    pub(super) fn group(&self) -> ProcessGroup {
+        self.group.clone()
     }
 
     pub(super) fn budget(&self) -> Budget {

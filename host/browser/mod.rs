@@ -3,6 +3,7 @@
 //! State is sorted by how long it lives: [`BrowserSlot`] for a session, `Browser` for a process, `Tab`, and
 //! [`Scope`] for a call. This module knows nothing about Wasm or MCP.
 
+mod backpressure;
 mod bindings;
 mod capture;
 mod clipboard;
@@ -33,6 +34,7 @@ mod page_ops;
 mod page_state;
 mod pdf;
 mod permissions;
+mod process_group;
 mod profile;
 mod recovery;
 pub(crate) mod remote;

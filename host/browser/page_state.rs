@@ -26,6 +26,12 @@ pub(super) async fn read(scope: &Scope) -> Option<PageState> {
     Some(PageState { url: frame.info()?.url, title })
 }
 
+/// Asks the page nothing, so the title may be empty.
+pub(super) fn last_known(browser: &Browser) -> Option<PageState> {
+    let frame = browser.active_tab()?.main_frame();
+    Some(PageState { url: frame.info()?.url, title: browser.title.known(&frame).unwrap_or_default() })
+}
+
 /// Gives a navigation that is under way a moment, to report where it leads.
 async fn title_once_arrived(browser: &Arc<Browser>, frame: &Frame) -> String {
     let _ = timeout(NAVIGATION_GRACE, navigation::wait_while_pending(frame)).await;

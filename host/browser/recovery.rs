@@ -22,7 +22,7 @@ use super::scope::Scope;
 use super::tab::Tab;
 use super::{departure, evaluate, injected, targets};
 use crate::cdp::{Session, emulation, page, runtime};
-use crate::protocol::{OpResult, PageId};
+use crate::protocol::{Failure, OpResult, PageId};
 
 /// How long a page may be silent before it counts as hung; the shorter time holds after a call was cut short.
 pub(super) const PATIENCE: Duration = Duration::from_secs(3);
@@ -119,11 +119,16 @@ pub(super) async fn answers(probe: Probe, patience: Duration) -> bool {
 
 /// Resolves once the tab's page has answered, or has a navigation as its reason not to.
 pub(super) async fn until_responsive(tab: &Tab) {
-    let is_fetching = |frame: &&FrameState| matches!(frame.pending, Pending::Started(_));
     tokio::select! {
         () = probe(&tab.session) => {}
-        _ = tab.wait_for(|state| state.frames.main().filter(is_fetching).map(drop)) => {}
+        _ = until_navigating(tab) => {}
     }
+}
+
+/// Fails if the tab closes first.
+async fn until_navigating(tab: &Tab) -> Result<(), Failure> {
+    let is_fetching = |frame: &&FrameState| matches!(frame.pending, Pending::Started(_));
+    tab.wait_for(|state| state.frames.main().filter(is_fetching).map(drop)).await
 }
 
 /// Chromium holds back commands meanwhile, so silence means nothing.
@@ -181,11 +186,24 @@ pub(super) async fn after_cut(scope: &Scope) {
 }
 
 async fn interrupt(browser: &Arc<Browser>, tab: &Arc<Tab>) {
-    if is_navigating(tab) {
+    let stop_navigation = || {
         browser.notices.push("a navigation that had not yet been answered was stopped");
-        let _ = departure::abandon(browser, tab).await;
+        departure::abandon(browser, tab)
+    };
+    if is_navigating(tab) {
+        let _ = stop_navigation().await;
     }
-    free_silent(browser, tab, tab.document_sessions()).await;
+    // The script may begin another before it is stopped, and that would hold back our probes.
+    let stop_later_ones = async {
+        while until_navigating(tab).await.is_ok() {
+            let _ = stop_navigation().await;
+        }
+        std::future::pending().await
+    };
+    tokio::select! {
+        () = free_silent(browser, tab, tab.document_sessions()) => {}
+        () = stop_later_ones => {}
+    }
 }
 
 /// Frees those of a tab's sessions that do not answer at once.

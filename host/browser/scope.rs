@@ -176,6 +176,10 @@ impl Scope {
         }
     }
 
+    pub(crate) fn last_known_page(&self) -> Option<PageState> {
+        page_state::last_known(&self.browser)
+    }
+
     /// Releases what the call held, and leaves every tab able to answer the next one.
     ///
     /// Call it after the operations have been dropped. `cut_short` says that a deadline or a cancellation ended

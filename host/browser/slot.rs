@@ -14,7 +14,7 @@ use super::launch::Process;
 use super::scope::Scope;
 use super::tab::Tab;
 use super::utility::HiddenTab;
-use super::{Options, Source, profile, remote, remote_policy, storage_state, targets, watchdog};
+use super::{Options, Source, backpressure, profile, remote, remote_policy, storage_state, targets, watchdog};
 use crate::cdp::{Connection, Driver, browser, page, storage, target};
 use crate::egress::Egress;
 use crate::protocol::context::BrowserOrigin;
@@ -40,7 +40,7 @@ pub(crate) struct BrowserSlot {
 struct Running {
     browser: Arc<Browser>,
     hold: Hold,
-    _tasks: Vec<AbortOnDropHandle<()>>,
+    tasks: Vec<AbortOnDropHandle<()>>,
 }
 
 enum Hold {
@@ -148,9 +148,15 @@ impl BrowserSlot {
             Hold::Lease(lease) => vec![tokio::spawn(drive_then_release(driver, browser.clone(), lease.clone()))],
         };
         let tasks = tasks.into_iter().map(AbortOnDropHandle::new).collect();
-        let mut running = Running { browser, hold, _tasks: tasks };
+        let mut running = Running { browser, hold, tasks };
         match (prepare(&running.browser).await, &mut running.hold) {
-            (Ok(()), _) => Ok(running),
+            // Only now, since a browser that is starting is slow to answer, and its first page should start beside it.
+            (Ok(()), Hold::Process(process)) => {
+                let pausing = tokio::spawn(backpressure::run(running.browser.clone(), process.group()));
+                running.tasks.push(AbortOnDropHandle::new(pausing));
+                Ok(running)
+            }
+            (Ok(()), Hold::Lease(_)) => Ok(running),
             (Err(_), Hold::Process(process)) if running.browser.connection.ended().is_some() => {
                 Err(process.explain_exit().await)
             }
@@ -238,7 +244,7 @@ impl Running {
                     let _ = timeout(POLITE_CLOSE_LIMIT, close_our_tabs(browser)).await;
                 }
                 // In this order, so that the release is ours to report on.
-                self._tasks.clear();
+                self.tasks.clear();
                 browser.end(SHUT_DOWN);
                 lease.release().await
             }

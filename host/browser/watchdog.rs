@@ -8,7 +8,7 @@ use serde::Deserialize;
 use tokio::task::spawn_blocking;
 
 use super::instance::Browser;
-use super::launch::ProcessGroup;
+use super::process_group::ProcessGroup;
 use super::profile::disk_usage;
 use crate::cdp::system_info::GetProcessInfoParams;
 

@@ -60,6 +60,19 @@ pub(super) async fn of_ending(
     Outcome { page, ..assembling.await.unwrap_or_else(|_| internal_error().into()) }
 }
 
+/// For a call that is out of time while its page is still being freed. Later notices go to the next result.
+pub(super) async fn ahead_of_cleanup(
+    session: Arc<Shared>,
+    ending: Option<Ending>,
+    output: Output,
+    page: Option<PageState>,
+) -> Outcome {
+    let page = page.map(|page| page_state(&session.settings.secrets, &page));
+    let mut outcome = of_ending(session, ending, output, page).await;
+    outcome.notices.push("the page is still being freed; the next call waits for that, and says how it ended".into());
+    outcome
+}
+
 fn assemble(session: &Shared, ending: Option<Ending>, Output { logs, images }: Output) -> Outcome {
     let Shared { settings, notices, .. } = session;
     let mut gallery = images.into_gallery(notices);

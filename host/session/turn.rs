@@ -1,16 +1,18 @@
 //! The life of one call: wait, find the browser, run, clean up, answer.
 //!
 //! It runs in a task of its own, so that a caller who goes away cannot interrupt the cleanup.
-//! Invariant: the place in the queue is held until the cleanup is over, even when a cancelled caller was answered
-//! long before.
+//! Invariant: the place in the queue is held until the cleanup is over, even when the caller of a call that was
+//! cut short was answered long before.
 
 use std::panic::AssertUnwindSafe;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, field};
 
@@ -25,6 +27,8 @@ use crate::trace;
 /// How long `close` waits for a start that no call wants any more. A remote session that is nearly made has to be
 /// made to be released, but a browser that hangs must not hold up a shutdown.
 const START_GRACE: Duration = Duration::from_secs(3);
+/// How long past its deadline a result waits for the page to be freed.
+const CLEANUP_GRACE: Duration = Duration::from_secs(1);
 
 pub(super) fn start(
     session: Arc<Shared>,
@@ -139,14 +143,23 @@ impl Turn {
         if matches!(ending, Some(Ending::Cancelled)) {
             let mut outcome = reply::of_cancelled(output);
             self.answer(outcome.clone());
-            outcome.page = self.clean_up(scope, host, true).await;
+            outcome.page = clean_up(&session, scope.as_ref(), &host, true).await;
             return outcome;
         }
         let cut_short = ending
             .as_ref()
             .is_none_or(|ending| matches!(ending, Ending::Threw(thrown) if thrown.name == "DeadlineExceededError"));
-        let page = self.clean_up(scope, host, cut_short).await;
-        reply::of_ending(session, ending, output, page).await
+        let mut cleaning = pin!(clean_up(&session, scope.as_ref(), &host, cut_short));
+        let cleaned = if cut_short { timeout(CLEANUP_GRACE, &mut cleaning).await } else { Ok((&mut cleaning).await) };
+        if let Ok(page) = cleaned {
+            return reply::of_ending(session.clone(), ending, output, page).await;
+        }
+        let page =
+            scope.as_ref().and_then(Scope::last_known_page).map(|page| PageState { url: page.url, title: page.title });
+        let mut outcome = reply::ahead_of_cleanup(session.clone(), ending, output, page).await;
+        self.answer(outcome.clone());
+        outcome.page = cleaning.await;
+        outcome
     }
 
     /// None if the sandbox panicked.
@@ -177,18 +190,6 @@ impl Turn {
         Some(run.ending)
     }
 
-    async fn clean_up(&self, scope: Option<Scope>, host: Arc<CallHost>, cut_short: bool) -> Option<PageState> {
-        host.note_typed_passwords();
-        let page = self
-            .session
-            .browser
-            .as_ref()?
-            .finish_call(&scope?, cut_short)
-            .instrument(tracing::debug_span!("cleanup"))
-            .await?;
-        Some(reply::page_state(&self.session.settings.secrets, &page))
-    }
-
     /// Taken as a call of its own, after the cleanup has stopped whatever the snippet left running in the page.
     async fn closing_screenshot(&self) -> Option<Vec<u8>> {
         let browser = self.session.browser.as_ref().filter(|browser| browser.is_live())?;
@@ -208,4 +209,11 @@ impl Turn {
         // The caller may have gone.
         caller.send(outcome).ok();
     }
+}
+
+async fn clean_up(session: &Shared, scope: Option<&Scope>, host: &CallHost, cut_short: bool) -> Option<PageState> {
+    host.note_typed_passwords();
+    let finishing = session.browser.as_ref()?.finish_call(scope?, cut_short);
+    let page = finishing.instrument(tracing::debug_span!("cleanup")).await?;
+    Some(reply::page_state(&session.settings.secrets, &page))
 }

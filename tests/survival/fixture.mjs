@@ -32,12 +32,14 @@ export async function fixture({ pages, ...options } = {}) {
     assert.deepEqual(await server.value(code), ['kept', 'Oslo']);
   }
 
-  /** Runs a snippet that cannot finish, and checks how it ends. */
+  /** Runs a snippet that cannot finish, and checks how it ends. A page that is slow to be freed is waited for. */
   async function outOfTime(code) {
     const result = await server.execute(`console.log('began'); ${code}`, { timeout_ms: 1500 });
     assert.equal(result.error?.name, 'DeadlineExceededError', JSON.stringify(result));
     assert.deepEqual(result.logs, [{ level: 'log', text: 'began' }]);
-    return result;
+    if (!/still being freed/.test(noticesOf(result))) return result;
+    const { page, notices = [] } = await server.execute('return');
+    return { ...result, page, notices: [...result.notices.slice(0, -1), ...notices] };
   }
 
   /** Cancels a running call, and waits until the next one has had its turn. */

@@ -123,12 +123,25 @@ test('the page answers again once a goto has timed out', async () => {
   assert.deepEqual(await server.value(code), ['TimeoutError', 'kept']);
 });
 
+const requestSynchronously = (path) =>
+  `await page.evaluate(() => { const ask = new XMLHttpRequest(); ask.open('GET', '${path}', false); ask.send(); });`;
+
+test('a result waits a moment for its page to be freed, and past that leaves the rest to the next', async () => {
+  await open();
+  const quick = await server.execute('await page.evaluate(() => new Promise(() => {}));', { timeout_ms: 500 });
+  assert.deepEqual([quick.error.name, quick.page.title], ['DeadlineExceededError', 'Home']);
+  assert.doesNotMatch(noticesOf(quick), /still being freed/);
+
+  const slow = await server.execute(requestSynchronously('/hang'), { timeout_ms: 1500 });
+  assert.deepEqual([slow.error.name, slow.page.url], ['DeadlineExceededError', `${site.origin}/`]);
+  assert.match(noticesOf(slow), /^the page is still being freed.*$/);
+  assert.match(noticesOf(await server.execute('return')), /could not be freed/);
+});
+
 test('a synchronous request that never ends costs only its tab', async () => {
   await open();
   await server.value(`await context.addCookies([{ name: 'kept', value: '1', url: '${site.origin}' }]);`);
-  const result = await outOfTime(
-    "await page.evaluate(() => { const request = new XMLHttpRequest(); request.open('GET', '/hang', false); request.send(); });",
-  );
+  const result = await outOfTime(requestSynchronously('/hang'));
   assert.match(noticesOf(result), /could not be freed/);
   assert.equal(
     await server.value(`await page.goto('${site.origin}/'); return page.evaluate(() => document.cookie);`),

@@ -1,0 +1,35 @@
+//! Pauses a launched browser's pages while its main process is behind with their messages.
+//!
+//! A script can send those many times faster than they are handled, and our commands, a termination too, wait in the
+//! same queue. Chromium's main thread never waits for a page, so it catches up while they stand still.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::task::spawn_blocking;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::instance::Browser;
+use super::process_group::ProcessGroup;
+use crate::cdp::browser::GetVersionParams;
+
+/// The time between questions to the browser, and the time that it has for an answer. It shrinks during a flood.
+const LONGEST_STRIDE: Duration = Duration::from_millis(100);
+const SHORTEST_STRIDE: Duration = Duration::from_millis(2);
+const TOLERABLE_LAG: Duration = Duration::from_millis(50);
+
+pub(super) async fn run(browser: Arc<Browser>, group: ProcessGroup) {
+    let caught_up = || browser.root.send(GetVersionParams::default());
+    let mut stride = LONGEST_STRIDE;
+    while browser.connection.ended().is_none() {
+        sleep(stride).await;
+        let asked_at = Instant::now();
+        if timeout(stride, caught_up()).await.is_err() {
+            let group = group.clone();
+            let _paused = spawn_blocking(move || group.pause_renderers()).await;
+            let _ = caught_up().await;
+        }
+        let next = if asked_at.elapsed() < TOLERABLE_LAG { stride * 2 } else { stride / 8 };
+        stride = next.clamp(SHORTEST_STRIDE, LONGEST_STRIDE);
+    }
+}

@@ -1,0 +1,54 @@
+//! Signals to the processes of one launched browser.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+
+/// Forgotten once killed, since its id may be given to another process afterwards.
+#[derive(Clone)]
+pub(super) struct ProcessGroup(Arc<Mutex<Option<Pid>>>);
+
+impl ProcessGroup {
+    pub(super) fn led_by(leader: Option<u32>) -> Self {
+        Self(Arc::new(Mutex::new(leader.and_then(|id| Pid::from_raw(id.cast_signed())))))
+    }
+
+    pub(super) fn kill(&self) {
+        if let Some(leader) = self.0.lock().take() {
+            let _ = kill_process_group(leader, Signal::KILL);
+        }
+    }
+
+    /// Until the result is dropped. Should we be killed meanwhile, the kernel wakes the orphaned group.
+    /// Blocks, and finds none without Linux's `/proc`.
+    pub(super) fn pause_renderers(&self) -> impl Send + use<> {
+        let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+        let processes = entries.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?));
+        let renderers: Vec<_> = processes.filter(|process| self.has(*process) && is_renderer(*process)).collect();
+        self.signal(&renderers, Signal::STOP);
+        scopeguard::guard(self.clone(), move |group| group.signal(&renderers, Signal::CONT))
+    }
+
+    fn has(&self, process: Pid) -> bool {
+        let leader = *self.0.lock();
+        leader.is_some_and(|leader| group_of(process) == Some(leader))
+    }
+
+    fn signal(&self, processes: &[Pid], signal: Signal) {
+        for process in processes.iter().filter(|process| self.has(**process)) {
+            let _ = kill_process(*process, signal);
+        }
+    }
+}
+
+/// Not `getpgid`: rustix cannot take its answer for a kernel thread, which is 0.
+fn group_of(process: Pid) -> Option<Pid> {
+    let stat = std::fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
+    let (_name, fields) = stat.rsplit_once(") ")?;
+    Pid::from_raw(fields.split(' ').nth(2)?.parse().ok().filter(|id| *id > 0)?)
+}
+
+fn is_renderer(process: Pid) -> bool {
+    std::fs::read_to_string(format!("/proc/{process}/cmdline")).is_ok_and(|line| line.contains("--type=renderer"))
+}
