@@ -7,7 +7,8 @@ import { precede, preceded } from './precede.ts';
 
 /** A termination that arrives during `window.open` stops the popup's scripts and not the caller's. */
 const MAX_POPUPS_AT_ONCE = 32;
-const MAX_NAVIGATIONS_AT_ONCE = 32;
+/** As many as Chromium's own guard allows in 10 s, so no page depends on more. */
+const MAX_NAVIGATIONS_AT_ONCE = 200;
 /** So many changes go by freely, and as many again after a pause of this length. Most URL changes count twice. */
 const UNPACED_CHANGES = 10;
 const BURST_GAP_MS = 250;
@@ -31,6 +32,8 @@ function limitNavigations(): void {
   const forget = () => {
     navigations = 0;
   };
+  // One that the page's router takes over loads no document.
+  navigation.addEventListener('currententrychange', forget);
   navigation.addEventListener('navigate', (event) => {
     if (event.destination.sameDocument || event.downloadRequest !== null) return;
     // The timer is lost if the host has cleared the page's.

@@ -1,9 +1,11 @@
 //! Signals to the processes of one launched browser.
 
+use std::process::Stdio;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use tokio::process::{Child, Command};
 
 /// Forgotten once killed, since its id may be given to another process afterwards.
 #[derive(Clone)]
@@ -20,14 +22,30 @@ impl ProcessGroup {
         }
     }
 
-    /// Until the result is dropped. Should we be killed meanwhile, the kernel wakes the orphaned group.
-    /// Blocks, and finds none without Linux's `/proc`.
-    pub(super) fn pause_renderers(&self) -> impl Send + use<> {
-        let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    /// Until the result is dropped. Blocks, and pauses none without Linux's `/proc` and a shell.
+    pub(super) fn pause_renderers(&self) -> Option<impl Send + use<>> {
+        let entries = std::fs::read_dir("/proc").ok()?.flatten();
         let processes = entries.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?));
         let renderers: Vec<_> = processes.filter(|process| self.has(*process) && is_renderer(*process)).collect();
+        let waker = self.wake_if_we_die()?;
         self.signal(&renderers, Signal::STOP);
-        scopeguard::guard(self.clone(), move |group| group.signal(&renderers, Signal::CONT))
+        Some(scopeguard::guard((self.clone(), waker), move |(group, _waker)| group.signal(&renderers, Signal::CONT)))
+    }
+
+    /// A paused renderer would never notice that its browser has gone. This shell joins the group, and wakes it when
+    /// our end of its input closes.
+    fn wake_if_we_die(&self) -> Option<Child> {
+        let leader = (*self.0.lock())?;
+        Command::new("/bin/sh")
+            .args(["-c", "read _; kill -s CONT 0"])
+            .env_clear()
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .process_group(leader.as_raw_pid())
+            .kill_on_drop(true)
+            .spawn()
+            .ok()
     }
 
     fn has(&self, process: Pid) -> bool {

@@ -155,14 +155,14 @@ test("an operation's target is whole at 1,000 bytes, and cut past that", async (
   );
 });
 
-test("an operation's name is whole at 1,000 bytes, and cut past that", async () => {
+test("an operation's name is whole at 100 bytes, and cut past that", async () => {
   const { record } = await traced(`const imports = globalThis[Symbol.for('wasmwright.imports')];
-    for (const bytes of [1000, 1001]) {
+    for (const bytes of [100, 101]) {
       imports.context.submit({ tag: 'active-page' }, 0, { api: 'x'.repeat(bytes), line: 1, column: 1 });
     }`);
   assert.deepEqual(
     record.operations.map(({ api }) => api),
-    Array(2).fill('x'.repeat(1000)),
+    Array(2).fill('x'.repeat(100)),
   );
 });
 

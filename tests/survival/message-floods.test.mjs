@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { browserOf, commandLine, descendants, isRunning, procFile } from '../support/processes.mjs';
-import { eventually, startServer } from '../support/server.mjs';
+import { BIN, eventually, startServer } from '../support/server.mjs';
 import { fixture, noticesOf } from './fixture.mjs';
 
 const { site, server, open, assertSameDocument, outOfTime } = await fixture();
@@ -31,29 +31,31 @@ test('an endless loop of navigations is stopped', async () => {
   await assertSameDocument();
 });
 
-test('a script may begin 32 navigations at once, of which the last counts, and no more', async () => {
+test('a script may begin 200 navigations at once, of which the last counts, and no more', async () => {
   const arrivalAfter = async (count) => {
     await open();
     return server.value(`await page.evaluate(() => { for (let i = 1; i <= ${count}; i++) location = '/other?' + i; });
       await page.waitForURL('**/other?*');
       return page.url();`);
   };
-  assert.deepEqual([await arrivalAfter(32), await arrivalAfter(33)], Array(2).fill(`${site.origin}/other?32`));
+  assert.deepEqual([await arrivalAfter(200), await arrivalAfter(201)], Array(2).fill(`${site.origin}/other?200`));
 });
 
-test('navigations that follow one another closely are not counted together', async () => {
-  await open();
-  const code = `return page.evaluate(async () => {
-    let dropped = 0;
-    navigation.addEventListener('navigate', (event) => { dropped += event.defaultPrevented; event.intercept(); });
-    for (let i = 0; i < 50; i++) {
-      location = '/other?' + i;
-      await new Promise((next) => setTimeout(next, 5));
-    }
-    return [dropped, location.search];
-  });`;
-  assert.deepEqual(await server.value(code), [0, '?49']);
-});
+for (const [kind, handle, next] of [
+  ['in tasks of their own', 'preventDefault', 'await new Promise((next) => setTimeout(next, 5))'],
+  ['that a router takes over', 'intercept', ''],
+]) {
+  test(`navigations ${kind} are not counted together`, async () => {
+    await open();
+    const code = `return page.evaluate(async () => {
+      let passed = 0;
+      navigation.addEventListener('navigate', (event) => { passed += !event.defaultPrevented; event.${handle}(); });
+      for (let i = 0; i < 210; i++) { location = '/other?' + i; ${next}; }
+      return passed;
+    });`;
+    assert.equal(await server.value(code), 210);
+  });
+}
 
 for (const send of ['postMessage(i)', 'reportError(i)']) {
   test(`a worker's endless ${send} leaves its page free`, async () => {
@@ -79,22 +81,43 @@ test("a worker's messages past the first 50,000 wait their turn, and all arrive 
   assert.ok(took >= 990, `${took} ms`);
 });
 
-test('pages stand still while the browser is behind, and none remains if the server is killed meanwhile', async () => {
-  const own = await startServer();
-  await own.value('return 1');
-  const processes = descendants(own.child.pid);
-  const renderers = processes.filter((pid) => commandLine(pid).includes('--type=renderer'));
-  const isPaused = (pid) => /^State:\s+T/m.test(procFile(pid, 'status'));
-  const browser = browserOf(own);
+const isPaused = (pid) => commandLine(pid).includes('--type=renderer') && /^State:\s+T/m.test(procFile(pid, 'status'));
 
+/** Stops the server's browser, as if it were far behind, until its pages have been paused. */
+async function stallBrowser(t, own, browser) {
+  t.after(() => isRunning(browser) && process.kill(browser, 'SIGCONT'));
   process.kill(browser, 'SIGSTOP');
-  await eventually(() => renderers.some(isPaused));
-  process.kill(browser, 'SIGCONT');
-  assert.equal(await own.value('return page.evaluate(() => 6 * 7)'), 42);
-
-  own.callTool({ code: `await page.goto('${site.origin}/'); await page.evaluate(() => { ${rewriteTitle('true')} });` });
   await eventually(() => descendants(own.child.pid).some(isPaused));
-  const all = descendants(own.child.pid);
-  own.child.kill('SIGKILL');
-  await eventually(() => !all.some(isRunning));
+}
+
+test('pages stand still while the browser is behind, and then go on', async (t) => {
+  await open();
+  const browser = browserOf(server);
+  await stallBrowser(t, server, browser);
+  process.kill(browser, 'SIGCONT');
+  await assertSameDocument();
+});
+
+/** Adopts orphans as a container's first process does, so that the kernel does not wake them. */
+const ADOPTER = `import ctypes, os, subprocess, sys
+PR_SET_CHILD_SUBREAPER = 36
+ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
+server = subprocess.Popen(sys.argv[1:])
+try:
+    while True: os.wait()
+except ChildProcessError: pass`;
+
+test('no paused page remains after SIGKILL of the server', async (t) => {
+  const own = await startServer({ bin: 'python3', args: ['-c', ADOPTER, BIN] });
+  t.after(() => {
+    for (const pid of descendants(own.child.pid)) process.kill(pid, 'SIGKILL');
+  });
+  await own.value('return 1');
+  const [pid] = descendants(own.child.pid);
+  const browser = browserOf({ child: { pid } });
+  await stallBrowser(t, own, browser);
+  const processes = descendants(pid);
+  process.kill(pid, 'SIGKILL');
+  process.kill(browser, 'SIGCONT');
+  await eventually(() => !processes.some(isRunning));
 });
