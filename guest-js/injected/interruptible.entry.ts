@@ -7,8 +7,8 @@ import { precede, preceded } from './precede.ts';
 
 /** A termination that arrives during `window.open` stops the popup's scripts and not the caller's. */
 const MAX_POPUPS_AT_ONCE = 32;
-/** As many as Chromium's own guard allows in 10 s, so no page depends on more. */
-const MAX_NAVIGATIONS_AT_ONCE = 200;
+/** Each takes the browser some 10 ms, out of the 3 s in which a stopped page must answer. */
+const MAX_NAVIGATIONS_AT_ONCE = 32;
 /** So many changes go by freely, and as many again after a pause of this length. Most URL changes count twice. */
 const UNPACED_CHANGES = 10;
 const BURST_GAP_MS = 250;

@@ -31,14 +31,14 @@ test('an endless loop of navigations is stopped', async () => {
   await assertSameDocument();
 });
 
-test('a script may begin 200 navigations at once, of which the last counts, and no more', async () => {
+test('a script may begin 32 navigations at once, of which the last counts, and no more', async () => {
   const arrivalAfter = async (count) => {
     await open();
     return server.value(`await page.evaluate(() => { for (let i = 1; i <= ${count}; i++) location = '/other?' + i; });
       await page.waitForURL('**/other?*');
       return page.url();`);
   };
-  assert.deepEqual([await arrivalAfter(200), await arrivalAfter(201)], Array(2).fill(`${site.origin}/other?200`));
+  assert.deepEqual([await arrivalAfter(32), await arrivalAfter(33)], Array(2).fill(`${site.origin}/other?32`));
 });
 
 for (const [kind, handle, next] of [
@@ -50,10 +50,10 @@ for (const [kind, handle, next] of [
     const code = `return page.evaluate(async () => {
       let passed = 0;
       navigation.addEventListener('navigate', (event) => { passed += !event.defaultPrevented; event.${handle}(); });
-      for (let i = 0; i < 210; i++) { location = '/other?' + i; ${next}; }
+      for (let i = 0; i < 50; i++) { location = '/other?' + i; ${next}; }
       return passed;
     });`;
-    assert.equal(await server.value(code), 210);
+    assert.equal(await server.value(code), 50);
   });
 }
 
