@@ -45,7 +45,7 @@ function limitNavigations(): void {
 }
 
 /**
- * A new URL or title costs the browser process far more than the page, and a termination waits in the same queue.
+ * A new URL, title or name costs the browser process far more than the page, and a termination waits in the same queue.
  * Chromium's own guard is off, since it drops navigations at a rate that a snippet's clicks can reach.
  */
 function paceUrlAndTitle(): void {
@@ -66,8 +66,16 @@ function paceUrlAndTitle(): void {
   // `location` cannot be wrapped. A document with no origin gets only the second of these events.
   navigation.addEventListener('navigate', pace);
   addEventListener('popstate', pace, true);
-  const setTitle = Object.getOwnPropertyDescriptor(Document.prototype, 'title')?.set;
-  if (setTitle) Object.defineProperty(Document.prototype, 'title', { set: preceded(setTitle, pace) });
+  const paceSetter = (owner: object, name: string, inheritedFrom = owner) => {
+    const property = Object.getOwnPropertyDescriptor(inheritedFrom, name);
+    if (property?.set) Object.defineProperty(owner, name, { ...property, set: preceded(property.set, pace) });
+  };
+  paceSetter(window, 'name');
+  paceSetter(Document.prototype, 'title');
+  paceSetter(HTMLTitleElement.prototype, 'text');
+  paceSetter(HTMLTitleElement.prototype, 'textContent', Node.prototype);
+  paceSetter(HTMLTitleElement.prototype, 'innerHTML', Element.prototype);
+  paceSetter(HTMLTitleElement.prototype, 'innerText', HTMLElement.prototype);
 }
 
 export default function makeInterruptible(): void {

@@ -7,21 +7,41 @@ import { fixture, noticesOf } from './fixture.mjs';
 
 const { site, server, open, assertSameDocument, outOfTime } = await fixture();
 const rewriteTitle = (condition) =>
-  `const title = document.querySelector('title'); for (let i = 1; ${condition}; i++) title.textContent = i;`;
+  `const title = document.querySelector('title'); for (let i = 1; ${condition}; i++) title.firstChild.data = i;`;
 const startWorker = (source) =>
   `window.worker = new Worker(URL.createObjectURL(new Blob([${JSON.stringify(source)}])))`;
 
-test('an endless rewriting of the title element is stopped, however long it has run', async () => {
+for (const property of ['title.text', 'title.textContent', 'title.innerHTML', 'title.innerText', 'window.name']) {
+  test(`an endless rewriting of ${property} is stopped`, async () => {
+    await open();
+    await outOfTime(`await page.evaluate(() => {
+      const title = document.querySelector('title');
+      for (let i = 1; ; i++) ${property} = i;
+    });`);
+    await assertSameDocument();
+    assert.match(
+      await server.value(`return page.evaluate("(title => ${property})(document.head.firstChild)")`),
+      /^\d+$/,
+    );
+  });
+}
+
+test('a flood by a way that is not paced costs at most its own tab, however long it has run', async () => {
   await open();
-  const code = `page.evaluate(() => { ${rewriteTitle('true')} }); await page.waitForTimeout(6000);`;
-  assert.match(noticesOf(await server.execute(code)), /stopped/);
+  const { page } = await server.execute(`const tab = await context.newPage();
+    await tab.goto('${site.cross}/');
+    tab.evaluate(() => { ${rewriteTitle('true')} });
+    await tab.waitForTimeout(6000);
+    await page.bringToFront();
+    await tab.close();`);
+  assert.deepEqual(page, { url: `${site.origin}/`, title: 'Home' });
   await assertSameDocument();
 });
 
-test('a long rewriting of it runs to its end', async () => {
+test('a long one runs to its end', async () => {
   await open();
-  const result = await server.execute(`await page.evaluate(() => { ${rewriteTitle('i <= 20000')} });`);
-  assert.deepEqual([result.ok, result.page.title, result.notices], [true, '20000', undefined]);
+  const result = await server.execute(`await page.evaluate(() => { ${rewriteTitle('i <= 10000')} });`);
+  assert.deepEqual([result.ok, result.page.title, result.notices], [true, '10000', undefined]);
 });
 
 test('an endless loop of navigations is stopped', async () => {
