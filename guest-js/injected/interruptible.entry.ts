@@ -52,12 +52,16 @@ function paceUrlAndTitle(): void {
   const now = performance.now.bind(performance);
   const { createObjectURL, revokeObjectURL } = URL;
   const { Blob } = window;
+  let blob: Blob | undefined;
   let changes = 0;
   let latest = 0;
   const pace = () => {
     changes = now() - latest > BURST_GAP_MS ? 1 : changes + 1;
-    // This returns only when the browser has handled all that the frame sent before.
-    if (changes > UNPACED_CHANGES) revokeObjectURL(createObjectURL(new Blob()));
+    if (changes > UNPACED_CHANGES) {
+      blob ??= new Blob();
+      // This returns only when the browser has handled all that the frame sent before.
+      revokeObjectURL(createObjectURL(blob));
+    }
     latest = now();
   };
 
