@@ -11,9 +11,9 @@ const MOVES_NOTHING =
 /** Tried in turn, so that one of them gets the element out from under a sticky header or footer. */
 const ALIGNMENTS: ScrollLogicalPosition[] = ['center', 'end', 'start'];
 
-const lastBoxes = new WeakMap<Element, Rect>();
+const lastBoxes = new WeakMap<Element, Rect | null>();
 /** For an element that is rendered anew between attempts, and so has no last box of its own. */
-let lastBoxOfAny: Rect | undefined;
+let lastBoxOfAny: Rect | null = null;
 
 function mayMove(animation: Animation): boolean {
   if (animation.playState !== 'running' || !(animation.effect instanceof KeyframeEffect)) return false;
@@ -27,12 +27,12 @@ function mayMove(animation: Animation): boolean {
 export function requireStill(element: Element, attempt: Attempt, isSuspect: boolean): void {
   const animations = [...renderedAncestry(element).flatMap((at) => at.getAnimations())].filter(mayMove);
   if (animations.length === 0 && !isSuspect) return;
-  const box = element.getBoundingClientRect();
-  const before = lastBoxes.get(element) ?? lastBoxOfAny;
+  // An animation that has yet to start leaves the element where its first frame will, so that box proves nothing.
+  const box = animations.some((animation) => animation.pending) ? null : element.getBoundingClientRect();
+  const before = lastBoxes.has(element) ? lastBoxes.get(element) : lastBoxOfAny;
   lastBoxes.set(element, box);
   lastBoxOfAny = box;
-  const hasHeld = attempt.settled && before !== undefined && isSameRect(before, box);
-  if (!hasHeld || animations.some((animation) => animation.pending)) settle('keeps moving');
+  if (!(attempt.settled && before && box && isSameRect(before, box))) settle('keeps moving');
 }
 
 /** As far as it can be: an element larger than the viewport has only to fill it. */
