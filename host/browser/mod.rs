@@ -56,6 +56,7 @@ mod world;
 pub(crate) use launch::LaunchOptions;
 #[cfg(feature = "cli")]
 pub(crate) use launch::find_executable;
+pub(crate) use page_state::PageState;
 pub(crate) use scope::Scope;
 pub(crate) use slot::BrowserSlot;
 pub(crate) use storage_state::StorageState;

@@ -11,8 +11,8 @@ use super::logs::{MAX_LOG_BYTES, MAX_LOG_ENTRIES};
 use super::outcome::{CallError, Outcome, PageState};
 use super::redact::{Secrets, cut_to_utf16_units};
 use super::{Shared, images, value};
-use crate::ImageValues;
 use crate::sandbox::{Ending, Thrown};
+use crate::{ImageValues, browser};
 
 const MAX_ERROR_NAME_BYTES: usize = 100;
 /// A page chooses its own title and, with `pushState`, its URL.
@@ -26,7 +26,7 @@ pub(super) fn internal_error() -> CallError {
     CallError::runtime("InternalError", "The call was lost to a fault in Wasmwright itself, or to its shutdown.")
 }
 
-pub(super) fn page_state(secrets: &Secrets, page: &PageState) -> PageState {
+pub(super) fn page_state(secrets: &Secrets, page: &browser::PageState) -> PageState {
     let title = cut_to_utf16_units(&secrets.remove_from(&page.title), MAX_TITLE_UTF16_UNITS);
     PageState { url: secrets.excerpt(&page.url, MAX_URL_BYTES), title }
 }
@@ -65,7 +65,7 @@ pub(super) async fn ahead_of_cleanup(
     session: Arc<Shared>,
     ending: Option<Ending>,
     output: Output,
-    page: Option<PageState>,
+    page: Option<browser::PageState>,
 ) -> Outcome {
     let page = page.map(|page| page_state(&session.settings.secrets, &page));
     let mut outcome = of_ending(session, ending, output, page).await;

@@ -11,8 +11,8 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::outcome::{CallError, PageState};
-use crate::browser::{self, BrowserSlot, Scope};
+use super::outcome::CallError;
+use crate::browser::{self, BrowserSlot, PageState, Scope};
 use crate::protocol::{Failure, FailureKind, Notices};
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
@@ -93,7 +93,7 @@ impl SeatedBrowser {
     pub(super) async fn finish_call(&self, scope: &Scope, cut_short: bool) -> Option<PageState> {
         let page = scope.finish(cut_short).await;
         self.note_use();
-        page.map(|page| PageState { url: page.url, title: page.title })
+        page
     }
 
     pub(super) async fn shut_down(&self) -> Result<(), Failure> {

@@ -154,8 +154,7 @@ impl Turn {
         if let Ok(page) = cleaned {
             return reply::of_ending(session.clone(), ending, output, page).await;
         }
-        let page =
-            scope.as_ref().and_then(Scope::last_known_page).map(|page| PageState { url: page.url, title: page.title });
+        let page = scope.as_ref().and_then(Scope::last_known_page);
         let mut outcome = reply::ahead_of_cleanup(session.clone(), ending, output, page).await;
         self.answer(outcome.clone());
         outcome.page = cleaning.await;
