@@ -38,7 +38,7 @@ test('a flood by a way that is not paced costs at most its own tab, however long
   await assertSameDocument();
 });
 
-test('a long one runs to its end', async () => {
+test('a long flood that is not endless runs to its end', async () => {
   await open();
   const result = await server.execute(`await page.evaluate(() => { ${rewriteTitle('i <= 10000')} });`);
   assert.deepEqual([result.ok, result.page.title, result.notices], [true, '10000', undefined]);
