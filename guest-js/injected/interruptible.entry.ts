@@ -7,40 +7,47 @@ import { precede, preceded } from './precede.ts';
 
 /** A termination that arrives during `window.open` stops the popup's scripts and not the caller's. */
 const MAX_POPUPS_AT_ONCE = 32;
-/** Each takes the browser some 10 ms, out of the 3 s in which a stopped page must answer. */
+/** Longer than a busy machine takes to open one. */
+const POPUP_GAP_MS = 5000;
+/** Each takes the browser some 10 ms, which a stopped page has to wait for. */
 const MAX_NAVIGATIONS_AT_ONCE = 32;
 /** So many changes go by freely, and as many again after a pause of this length. Most URL changes count twice. */
 const UNPACED_CHANGES = 10;
 const BURST_GAP_MS = 250;
 
-function limitPopups(): void {
+/** Counts what a script does before the page's timers get a turn. The host may clear those, so a pause counts as one. */
+function burstCounter(pauseMs: number): { next(): number; forget(): void } {
   const later = setTimeout.bind(window);
-  let popups = 0;
+  const now = performance.now.bind(performance);
+  let count = 0;
+  let latest = 0;
+  const forget = () => {
+    count = 0;
+  };
+  const next = () => {
+    if (now() - latest > pauseMs) forget();
+    latest = now();
+    if (count === 0) later(forget);
+    return ++count;
+  };
+  return { next, forget };
+}
+
+function limitPopups(): void {
+  const popups = burstCounter(POPUP_GAP_MS);
   precede(window, 'open', () => {
-    if (popups >= MAX_POPUPS_AT_ONCE) throw new Error(`a script may open ${MAX_POPUPS_AT_ONCE} popups at once`);
-    popups++;
-    later(() => popups--);
+    if (popups.next() > MAX_POPUPS_AT_ONCE) throw new Error(`a script may open ${MAX_POPUPS_AT_ONCE} popups at once`);
   });
 }
 
 /** Each replaces the one before, yet the browser works through them all, for seconds after their script was stopped. */
 function limitNavigations(): void {
-  const later = setTimeout.bind(window);
-  const now = performance.now.bind(performance);
-  let navigations = 0;
-  let latest = 0;
-  const forget = () => {
-    navigations = 0;
-  };
+  const navigations = burstCounter(BURST_GAP_MS);
   // One that the page's router takes over loads no document.
-  navigation.addEventListener('currententrychange', forget);
+  navigation.addEventListener('currententrychange', navigations.forget);
   navigation.addEventListener('navigate', (event) => {
     if (event.destination.sameDocument || event.downloadRequest !== null) return;
-    // The timer is lost if the host has cleared the page's.
-    if (now() - latest > BURST_GAP_MS) forget();
-    latest = now();
-    if (++navigations === 1) later(forget);
-    if (navigations > MAX_NAVIGATIONS_AT_ONCE) event.preventDefault();
+    if (navigations.next() > MAX_NAVIGATIONS_AT_ONCE) event.preventDefault();
   });
 }
 

@@ -70,6 +70,18 @@ test('popups are capped, at once and in all, and their opener stays the active t
   await server.value(closeOtherTabs);
 });
 
+test('a burst of popups is forgotten even if the timers of its page are cleared', async () => {
+  await open();
+  const code = `return page.evaluate(async () => {
+    const attempt = () => { try { return window.open('', '_self') === window; } catch (error) { return error.message; } };
+    const burst = Array.from({ length: 33 }, attempt);
+    for (let id = setTimeout(() => {}); id > 0; id--) clearTimeout(id);
+    await new Promise((done) => setTimeout(done, 5100));
+    return [...burst.slice(-2), attempt()];
+  });`;
+  assert.deepEqual(await server.value(code), [true, 'a script may open 32 popups at once', true]);
+});
+
 test('an endless flood of console messages ends at the deadline, heard or not', async () => {
   for (const listen of ['', "page.on('console', () => {});"]) {
     await open();
