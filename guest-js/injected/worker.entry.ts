@@ -9,12 +9,18 @@ const PRINTING = ['log', 'info', 'debug', 'warn', 'error', 'trace', 'dir', 'dirx
 function pacer({ burst, perSecond }: { burst: number; perSecond: number }): () => void {
   const now = performance.now.bind(performance);
   const { max } = Math;
-  const intervalMs = 1000 / perSecond;
+  // Counted in calls, so that a burst adds up without rounding.
+  const clock = () => now() * (perSecond / 1000);
   let due = -Infinity;
   return () => {
-    due = max(due, now() - burst * intervalMs) + intervalMs;
-    while (now() < due);
+    due = max(due, clock() - burst) + 1;
+    while (clock() < due);
   };
+}
+
+/** Only a dedicated worker posts by itself, and only a service worker has clients. */
+function pacePosting(senders: ({ postMessage?: unknown } | undefined)[], pace: () => void): void {
+  for (const sender of senders) if (sender?.postMessage) precede(sender, 'postMessage', pace);
 }
 
 export default function paceMessages(): void {
@@ -23,7 +29,8 @@ export default function paceMessages(): void {
   // `reportError` does not exist yet, so it cannot be wrapped.
   addEventListener('error', printing);
 
-  const posting = pacer({ burst: 50_000, perSecond: 20_000 });
-  const senders = [self, MessagePort.prototype, BroadcastChannel.prototype];
-  for (const sender of senders) precede(sender, 'postMessage', posting);
+  pacePosting([self, MessagePort.prototype], pacer({ burst: 50_000, perSecond: 20_000 }));
+  // These travel by way of the browser process, at several times the cost.
+  const { Client } = self as { Client?: typeof MessagePort };
+  pacePosting([BroadcastChannel.prototype, Client?.prototype], pacer({ burst: 5000, perSecond: 1000 }));
 }

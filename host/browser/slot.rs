@@ -198,7 +198,7 @@ async fn working_tab(browser: &Browser) -> Result<Arc<Tab>, Failure> {
 
 async fn prepare(browser: &Arc<Browser>) -> Result<(), Failure> {
     remote_policy::sync(browser).await?;
-    let attaching = browser.root.send(targets::auto_attach(&["page"]));
+    let attaching = browser.root.send(targets::auto_attach(&["page", "shared_worker", "service_worker"]));
     downloads::enable(browser);
     attaching.await?;
     browser.known_tabs.restore_active(browser).await?;

@@ -4,6 +4,7 @@
 
 use std::sync::Arc;
 
+use futures_util::future::OptionFuture;
 use serde::Deserialize;
 
 use super::emulation::TabSettings;
@@ -124,11 +125,25 @@ fn attached(browser: &Arc<Browser>, parent: Option<&str>, attached: Attached) {
             recovery::prepare_worker(&session);
             session.fire(auto_attach(&["worker"]));
         }
+        ("shared_worker" | "service_worker", None) => return pace_and_leave(browser, session, waiting_for_debugger),
         _ => {}
     }
     if waiting_for_debugger {
         session.fire(runtime::RunIfWaitingForDebuggerParams::default());
     }
+}
+
+/// For a worker of no one tab. While attached, it would never be stopped for idleness, and would be paused at a restart.
+fn pace_and_leave(browser: &Browser, session: Session, is_new: bool) {
+    if is_new {
+        recovery::prepare_worker(&session);
+    }
+    let resumed = is_new.then(|| session.send(runtime::RunIfWaitingForDebuggerParams::default()));
+    let root = browser.root.clone();
+    tokio::spawn(async move {
+        OptionFuture::from(resumed).await;
+        root.fire(target::DetachFromTargetParams { session_id: Some(session.id().to_owned().into()) });
+    });
 }
 
 fn open_tab(browser: &Arc<Browser>, session: &Session, info: TargetInfo, is_new: bool) {
