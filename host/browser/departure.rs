@@ -7,7 +7,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 
 use tokio::task::JoinHandle;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use super::frame::Frame;
 use super::frame_tree::{FrameState, Pending};
@@ -115,6 +115,6 @@ async fn await_departure(browser: &Browser, frame: &Frame, has_gone: impl Fn(&Fr
     if frame.read(&has_gone).unwrap_or(true) {
         return;
     }
-    let stopped = recovery::terminate(&tab.session).await;
+    let stopped = recovery::terminate(&tab.session, sleep(PATIENCE)).await;
     recovery::conclude(browser, tab, stopped.map(|()| STOPPED));
 }

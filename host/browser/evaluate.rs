@@ -3,15 +3,15 @@
 use std::time::Duration;
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::deadline::Deadline;
 use super::frame::Frame;
 use super::frame_tree::Pending;
 use super::injected;
 use super::scope::Scope;
-use super::unfinished;
 use super::world::{CallError, RemoteObject, Returns, World, object_argument};
+use super::{unfinished, waits};
 use crate::cdp::runtime::GetPropertiesParams;
 use crate::protocol::page::{Evaluation, FunctionWait};
 use crate::protocol::types::{HandleId, Script};
@@ -30,10 +30,7 @@ pub(super) async fn run(
     script: Script,
     subject: Option<RemoteObject>,
 ) -> Result<Outcome, CallError> {
-    let if_dropped = scopeguard::guard((), |()| unfinished::leave_script(scope, world));
-    let result = call_runner(scope, world, &script, subject).await;
-    scopeguard::ScopeGuard::into_inner(if_dropped);
-    let result = result?;
+    let result = call_runner(scope, world, &script, subject).await?;
     match result.value {
         _ if script.as_handle => Ok(Outcome::Handle(scope.handles.insert(world, result)?)),
         Value::String(encoded) => Ok(Outcome::Value(encoded)),
@@ -54,10 +51,24 @@ async fn call_runner(
         arguments.push(adopted(scope, world, *id).await?.argument());
     }
     // The source and the argument are the snippet's own code and data, going where it may run anything.
-    let code = if *is_function { format!("({source}\n)") } else { Value::from(source.as_str()).to_string() };
+    let names = waits::only_called_in(source).join(",");
+    let code = if *is_function {
+        format!("({{{names}}})=>({source}\n)")
+    } else {
+        json!({ "script": source, "names": names }).to_string()
+    };
     let has_subject = subject.is_some();
     let function = format!("function(){{return arguments[0]({code},{argument},arguments,{has_subject},{as_handle})}}");
-    world.call(function, arguments, Returns::Reference).await
+    let if_dropped = scopeguard::guard((), |()| unfinished::leave_script(scope, world));
+    let result = world.call(function, arguments, Returns::Reference).await;
+    scopeguard::ScopeGuard::into_inner(if_dropped);
+    result
+}
+
+/// Silences the timers and fetches of the scripts in `world` that have not returned, and tells whether there were any.
+pub(super) async fn drop_unfinished(world: &World) -> Result<bool, CallError> {
+    let runner = object_argument(&runner(world).await?);
+    Ok(world.call("(runner) => runner.dropUnfinished()", vec![runner], Returns::Value).await?.value == true)
 }
 
 async fn adopted(scope: &Scope, world: &World, id: HandleId) -> Result<RemoteObject, CallError> {

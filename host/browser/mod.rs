@@ -3,6 +3,7 @@
 //! State is sorted by how long it lives: [`BrowserSlot`] for a session, `Browser` for a process, `Tab`, and
 //! [`Scope`] for a call. This module knows nothing about Wasm or MCP.
 
+mod backlog;
 mod backpressure;
 mod bindings;
 mod capture;
@@ -49,7 +50,9 @@ mod targets;
 mod title;
 mod tools;
 mod unfinished;
+mod usage;
 mod utility;
+mod waits;
 mod watchdog;
 mod world;
 

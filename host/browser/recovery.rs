@@ -13,14 +13,14 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared, join_all};
 use parking_lot::Mutex;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::frame::Frame;
 use super::frame_tree::{FrameState, Pending};
 use super::instance::Browser;
 use super::scope::Scope;
 use super::tab::Tab;
-use super::{departure, evaluate, injected, targets};
+use super::{backlog, departure, evaluate, injected, targets};
 use crate::cdp::{Session, emulation, page, runtime};
 use crate::protocol::{Failure, OpResult, PageId};
 
@@ -30,7 +30,6 @@ pub(super) const SHORT_PATIENCE: Duration = Duration::from_millis(80);
 /// How long a finished call waits for a navigation that is under way, to report where it leads.
 pub(super) const NAVIGATION_GRACE: Duration = Duration::from_secs(1);
 const TERMINATION_INTERVAL: Duration = Duration::from_millis(40);
-const TERMINATION_LIMIT: Duration = Duration::from_secs(3);
 /// Time for a timer that was due during the hang to fire.
 const REARM_WINDOW: Duration = Duration::from_millis(15);
 /// Past this many hangs, a document's scripts stay off.
@@ -239,13 +238,15 @@ async fn escalate(browser: &Browser, tab: &Arc<Tab>, session: &Session) {
         state.hangs.count += 1;
         state.hangs.count
     });
+    let deadline = Instant::now() + backlog::LIMIT;
+    let stop_scripts = || terminate(session, backlog::until_hopeless(browser, deadline));
     let outcome = async {
-        terminate(session).await?;
+        stop_scripts().await?;
         if count == 1 && stays_free(session).await {
             return Some("a script that kept the page from answering was stopped");
         }
         set_scripts(session, false);
-        terminate(session).await?;
+        stop_scripts().await?;
         if count < MAX_HANGS {
             clear_timers(tab, session).await;
             set_scripts(session, true);
@@ -253,7 +254,7 @@ async fn escalate(browser: &Browser, tab: &Arc<Tab>, session: &Session) {
                 return Some("a script kept hanging the page, so it was stopped and the page's timers were cleared");
             }
             set_scripts(session, false);
-            terminate(session).await?;
+            stop_scripts().await?;
         }
         tab.state().hangs.disabled.push(session.clone());
         Some("scripts kept hanging the page, so they are off until it navigates or is reloaded")
@@ -275,8 +276,8 @@ pub(super) fn conclude(browser: &Browser, tab: &Arc<Tab>, cure: Option<&str>) {
     }
 }
 
-/// Stops scripts until the page answers. None if it never does, as in a synchronous request.
-pub(super) async fn terminate(session: &Session) -> Option<()> {
+/// Stops scripts until the page answers. None if `give_up` comes first.
+pub(super) async fn terminate(session: &Session, give_up: impl Future<Output = ()>) -> Option<()> {
     let answered = probe(session);
     let stop = async {
         // Past the first few, the probe is behind a queue of tasks that each hang, and those need stopping quickly.
@@ -292,7 +293,10 @@ pub(super) async fn terminate(session: &Session) -> Option<()> {
             }
         }
     };
-    timeout(TERMINATION_LIMIT, stop).await.ok()
+    tokio::select! {
+        () = stop => Some(()),
+        () = give_up => None,
+    }
 }
 
 async fn stays_free(session: &Session) -> bool {

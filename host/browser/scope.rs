@@ -212,7 +212,7 @@ impl Scope {
             page_state::read(self).await
         };
         let (_, state) = tokio::join!(tokio::time::timeout(recovery::RELEASE_LIMIT, release), recover);
-        unfinished::report_scripts(self);
+        unfinished::drop_scripts(self).await;
         if !self.has_only_evaluated() || !self.handles.is_empty() {
             for session in used.iter().flat_map(|tab| tab.document_sessions()) {
                 session.fire(ReleaseObjectGroupParams::new(CALL_GROUP));

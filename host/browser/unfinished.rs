@@ -2,13 +2,19 @@
 
 use std::collections::HashMap;
 
+use futures_util::future::join_all;
 use parking_lot::Mutex;
+use tokio::time::timeout;
 
-use super::departure;
 use super::frame_tree::{FrameState, Pending};
+use super::recovery::RELEASE_LIMIT;
 use super::scope::Scope;
 use super::world::World;
+use super::{departure, evaluate};
 use crate::protocol::FrameId;
+
+const DROPPED: &str = "an unfinished evaluate was dropped, with its timers and fetches; code that waits for anything \
+    else may go on running in the page until that navigates";
 
 #[derive(Default)]
 pub(super) struct Unfinished {
@@ -23,16 +29,16 @@ pub(super) fn leave_script(scope: &Scope, world: &World) {
     scope.unfinished.scripts.lock().insert(frame.id, (world.clone(), hangs));
 }
 
-/// A script that hung its page has been stopped by now. One that awaits something is beyond reach.
-pub(super) fn report_scripts(scope: &Scope) {
-    let may_go_on = |(id, (world, hangs)): (FrameId, (World, u32))| {
-        let Ok(frame) = scope.frame(id) else { return false };
-        let has_same_document = frame.read(|frame| frame.main_world == Some(world)).unwrap_or(false);
-        has_same_document && frame.tab.state().hangs.count() == hangs
-    };
+pub(super) async fn drop_scripts(scope: &Scope) {
     let scripts = std::mem::take(&mut *scope.unfinished.scripts.lock());
-    if scripts.into_iter().any(may_go_on) {
-        scope.notices().push("code from an unfinished evaluate may go on running in the page until that navigates");
+    let dropping = scripts.into_iter().map(|(id, (world, hangs))| async move {
+        let frame = scope.frame(id).ok()?;
+        let was_running = timeout(RELEASE_LIMIT, evaluate::drop_unfinished(&world)).await.unwrap_or(Ok(true)).ok()?;
+        // One that hung its page has been stopped, with a notice of its own.
+        Some(was_running && frame.tab.state().hangs.count() == hangs)
+    });
+    if join_all(dropping).await.contains(&Some(true)) {
+        scope.notices().push(DROPPED);
     }
 }
 

@@ -4,13 +4,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::Deserialize;
 use tokio::task::spawn_blocking;
 
 use super::instance::Browser;
 use super::process_group::ProcessGroup;
 use super::profile::disk_usage;
-use crate::cdp::system_info::GetProcessInfoParams;
+use super::usage::Usage;
 
 const INTERVAL: Duration = Duration::from_millis(500);
 /// Walking the profile costs more than reading a few counters.
@@ -32,17 +31,6 @@ impl Budget {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Processes {
-    process_info: Vec<ProcessInfo>,
-}
-
-#[derive(Deserialize)]
-struct ProcessInfo {
-    id: u32,
-}
-
 pub(super) async fn run(browser: Arc<Browser>, budget: Budget) {
     let budget = Arc::new(budget);
     // A lasting profile that one page has flooded would otherwise end every later browser.
@@ -62,15 +50,14 @@ pub(super) async fn run(browser: Arc<Browser>, budget: Budget) {
 
 /// The reason to end the browser, if there is one. Without `max_stored`, the disk is left out.
 async fn check(browser: &Browser, budget: &Arc<Budget>, max_stored: Option<u64>) -> Option<String> {
-    let asked = tokio::time::timeout(ANSWER_LIMIT, browser.root.ask::<Processes>(GetProcessInfoParams::default()));
-    let Ok(processes) = asked.await else { return Some("the browser stopped answering".into()) };
-    let processes = processes.map(|processes| processes.process_info).unwrap_or_default();
+    let asked = tokio::time::timeout(ANSWER_LIMIT, Usage::of(browser));
+    let Ok(usage) = asked.await else { return Some("the browser stopped answering".into()) };
     let budget = budget.clone();
     let measure = move || {
         let exceeded = |what: &str, limit: u64| {
             Some(format!("the browser was ended for using over {} MiB of {what} (--browser-{what}-mb)", limit >> 20))
         };
-        if processes.iter().filter_map(|process| private_memory(process.id)).sum::<u64>() > budget.memory_bytes {
+        if usage.memory_bytes() > budget.memory_bytes {
             return exceeded("memory", budget.memory_bytes);
         }
         if max_stored.is_some_and(|max_stored| budget.disk_usage() > max_stored) {
@@ -79,14 +66,4 @@ async fn check(browser: &Browser, budget: &Arc<Budget>, max_stored: Option<u64>)
         None
     };
     spawn_blocking(measure).await.ok()?
-}
-
-/// Resident and swapped memory, less the program files that all of Chromium's processes share. Linux only.
-fn private_memory(pid: u32) -> Option<u64> {
-    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-    let kibibytes = status.lines().filter_map(|line| match line.split_once(':')? {
-        ("RssAnon" | "RssShmem" | "VmSwap", amount) => amount.split_whitespace().next()?.parse::<u64>().ok(),
-        _ => None,
-    });
-    Some(kibibytes.sum::<u64>() << 10)
 }

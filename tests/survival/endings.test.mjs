@@ -116,10 +116,3 @@ for (const [kind, origin] of [
     assert.equal(await server.value(code), `${origin}/other`);
   });
 }
-
-test('an evaluate that is left awaiting something gets a notice, and one that was stopped does not', async () => {
-  await open();
-  const mayGoOn = /unfinished evaluate may go on/;
-  assert.match(noticesOf(await outOfTime("await page.evaluate(() => fetch('/hang'));")), mayGoOn);
-  assert.doesNotMatch(noticesOf(await outOfTime('await page.evaluate(() => { for (;;); });')), mayGoOn);
-});

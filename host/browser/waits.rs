@@ -1,0 +1,55 @@
+//! Finds the timers and `fetch` in an evaluate's source, which it gets in versions that can be dropped with it.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// As in `guest-js/injected/waits.ts`.
+const NAMES: [&str; 5] = ["setTimeout", "setInterval", "requestAnimationFrame", "requestIdleCallback", "fetch"];
+
+/// The name by itself, with what shows a declaration before it, and a call or plain words after it.
+static MENTION: LazyLock<Regex> = LazyLock::new(|| {
+    let names = NAMES.join("|");
+    let pattern = format!(r#"(?-u)(\b(?:function|var)[\s*]+|[.$#])?\b({names})\b(\s*\(|[$'"`]| [a-zA-Z])?"#);
+    Regex::new(&pattern).expect("the pattern is valid")
+});
+
+/// Those that the source only ever calls. Code that assigns, compares or keeps one could tell ours from the page's.
+pub(super) fn only_called_in(source: &str) -> Vec<&'static str> {
+    let (mut called, mut held) = ([false; NAMES.len()], [false; NAMES.len()]);
+    for mention in MENTION.captures_iter(source) {
+        let Some(index) = NAMES.iter().position(|name| *name == &mention[2]) else { continue };
+        let [before, after] = [1, 3].map(|group| mention.get(group).map(|found| found.as_str()));
+        match (before, after) {
+            (Some("." | "$" | "#"), _) => {}
+            (None, Some(after)) => called[index] |= after.ends_with('('),
+            _ => held[index] = true,
+        }
+    }
+    (0..NAMES.len()).filter(|index| called[*index] && !held[*index]).map(|index| NAMES[index]).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::only_called_in;
+
+    #[test]
+    fn a_name_counts_only_if_it_is_called_and_never_held() {
+        let cases: [(&str, &[&str]); 11] = [
+            ("() => document.title", &[]),
+            ("new Promise(r=>setTimeout(r));fetch ('/')", &["setTimeout", "fetch"]),
+            ("fetch('/').catch(() => { throw new Error('fetch failed') })", &["fetch"]),
+            ("window.fetch = mock; fetch('/')", &["fetch"]),
+            ("window.fetch('/'); prefetch(); fetchAll(); $fetch(); fetch$()", &[]),
+            ("fetch = mock; fetch('/'); setInterval(f)", &["setInterval"]),
+            ("const own = fetch; fetch('/')", &[]),
+            ("const own = fetch\nfetch('/')", &[]),
+            ("fetch === window.fetch && fetch('/')", &[]),
+            ("async function fetch() {} fetch()", &[]),
+            ("for (var fetch of all) fetch()", &[]),
+        ];
+        for (source, names) in cases {
+            assert_eq!(only_called_in(source), names, "{source}");
+        }
+    }
+}
