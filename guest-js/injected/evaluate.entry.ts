@@ -46,12 +46,12 @@ async function evaluate(
   }
 }
 
-/** Tells whether there were any. */
-evaluate.dropUnfinished = (): boolean => {
+/** Tells how many there were. */
+evaluate.dropUnfinished = (): number => {
   const { unfinished } = batch;
   batch.isDropped = true;
   batch = { isDropped: false, unfinished: 0 };
-  return unfinished > 0;
+  return unfinished;
 };
 
 export default evaluate;

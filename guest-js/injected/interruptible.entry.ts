@@ -14,20 +14,26 @@ const MAX_NAVIGATIONS_AT_ONCE = 32;
 /** So many changes go by freely, and as many again after a pause of this length. Most URL changes count twice. */
 const UNPACED_CHANGES = 10;
 const BURST_GAP_MS = 250;
+/** A timer for every call would let a loop pile them up. */
+const REARM_MS = 10;
 
-/** Counts what a script does before the page's timers get a turn. The host may clear those, so a pause counts as one. */
+/** Counts what a script does before the page's timers get a turn. Those may be cleared, so a pause counts as one. */
 function burstCounter(pauseMs: number): { next(): number; forget(): void } {
   const later = setTimeout.bind(window);
   const now = performance.now.bind(performance);
   let count = 0;
   let latest = 0;
+  let armedAt = 0;
   const forget = () => {
     count = 0;
   };
   const next = () => {
     if (now() - latest > pauseMs) forget();
     latest = now();
-    if (count === 0) later(forget);
+    if (count === 0 || latest - armedAt > REARM_MS) {
+      armedAt = latest;
+      later(forget);
+    }
     return ++count;
   };
   return { next, forget };

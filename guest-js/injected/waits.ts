@@ -1,6 +1,9 @@
-// Timers and `fetch` for one evaluate. They act as the page's own until it is dropped, and never wake it afterwards.
+// Timers and `fetch` for one evaluate. They act as the page's own, but those pending when it is dropped never wake it.
+// Later ones do, since the page may depend on a function that the evaluate has installed.
 
 type Schedule = (handler: never, ...rest: never[]) => number;
+
+const BODY_READERS = ['json', 'text', 'arrayBuffer', 'blob', 'bytes', 'formData'] as const;
 
 /** Each looks up the page's version when it is called, since that may have been replaced meanwhile. */
 export function waitsOf(isDropped: () => boolean) {
@@ -10,10 +13,27 @@ export function waitsOf(isDropped: () => boolean) {
       function unlessDropped(this: unknown, ...values: unknown[]): unknown {
         return isDropped() ? cancel?.(id) : (handler as (...values: unknown[]) => unknown).apply(this, values);
       }
-      const id = current()((typeof handler === 'function' ? unlessDropped : handler) as never, ...rest);
+      const id = current()((typeof handler === 'function' && !isDropped() ? unlessDropped : handler) as never, ...rest);
       return id;
     };
-  const never = () => new Promise<never>(() => {});
+
+  /** A page's stand-in for `fetch` may give no promise, or one with members of its own, which must arrive as it is. */
+  const canHold = (promise: Promise<unknown>) =>
+    !isDropped() && typeof promise?.finally === 'function' && Object.keys(promise).length === 0;
+  const held = <Value>(promise: Promise<Value>) =>
+    canHold(promise) ? promise.finally(() => isDropped() && new Promise(() => {})) : promise;
+
+  /** A loop of fetches spends part of its time waiting for bodies. */
+  function holdBody(response: Response): Response {
+    if (!(response instanceof Response) || !Object.isExtensible(response)) return response;
+    for (const name of BODY_READERS) {
+      if (!response[name] || Object.hasOwn(response, name)) continue;
+      const value = () => held<unknown>(Object.getPrototypeOf(response)[name].call(response));
+      Object.defineProperty(response, name, { value, writable: true, configurable: true });
+    }
+    return response;
+  }
+
   return {
     setTimeout: timer(() => setTimeout),
     setInterval: timer(
@@ -23,10 +43,8 @@ export function waitsOf(isDropped: () => boolean) {
     requestAnimationFrame: timer(() => requestAnimationFrame),
     requestIdleCallback: timer(() => requestIdleCallback),
     fetch(...request: Parameters<typeof fetch>): Promise<Response> {
-      if (isDropped()) return never();
       const response = fetch(...request);
-      // A page's stand-in for `fetch` need not give a promise.
-      return response?.finally?.(() => isDropped() && never()) ?? response;
+      return canHold(response) ? held(response.then(holdBody)) : response;
     },
   };
 }

@@ -65,10 +65,11 @@ async fn call_runner(
     result
 }
 
-/// Silences the timers and fetches of the scripts in `world` that have not returned, and tells whether there were any.
-pub(super) async fn drop_unfinished(world: &World) -> Result<bool, CallError> {
+/// Silences the pending timers and fetches of the scripts in `world` that have not returned, and counts those scripts.
+pub(super) async fn drop_unfinished(world: &World) -> Result<u64, CallError> {
     let runner = object_argument(&runner(world).await?);
-    Ok(world.call("(runner) => runner.dropUnfinished()", vec![runner], Returns::Value).await?.value == true)
+    let count = world.call("(runner) => runner.dropUnfinished()", vec![runner], Returns::Value).await?;
+    Ok(count.value.as_u64().unwrap_or_default())
 }
 
 async fn adopted(scope: &Scope, world: &World, id: HandleId) -> Result<RemoteObject, CallError> {

@@ -13,8 +13,8 @@ use super::world::World;
 use super::{departure, evaluate};
 use crate::protocol::FrameId;
 
-const DROPPED: &str = "an unfinished evaluate was dropped, with its timers and fetches; code that waits for anything \
-    else may go on running in the page until that navigates";
+const DROPPED: &str = "an unfinished evaluate was dropped, and its pending timers and fetches as far as possible; the \
+    rest of its code may go on running in the page until that navigates";
 
 #[derive(Default)]
 pub(super) struct Unfinished {
@@ -33,9 +33,9 @@ pub(super) async fn drop_scripts(scope: &Scope) {
     let scripts = std::mem::take(&mut *scope.unfinished.scripts.lock());
     let dropping = scripts.into_iter().map(|(id, (world, hangs))| async move {
         let frame = scope.frame(id).ok()?;
-        let was_running = timeout(RELEASE_LIMIT, evaluate::drop_unfinished(&world)).await.unwrap_or(Ok(true)).ok()?;
+        let count = timeout(RELEASE_LIMIT, evaluate::drop_unfinished(&world)).await.unwrap_or(Ok(1)).ok()?;
         // One that hung its page has been stopped, with a notice of its own.
-        Some(was_running && frame.tab.state().hangs.count() == hangs)
+        Some(count > u64::from(frame.tab.state().hangs.count() != hangs))
     });
     if join_all(dropping).await.contains(&Some(true)) {
         scope.notices().push(DROPPED);

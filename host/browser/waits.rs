@@ -7,21 +7,24 @@ use regex::Regex;
 /// As in `guest-js/injected/waits.ts`.
 const NAMES: [&str; 5] = ["setTimeout", "setInterval", "requestAnimationFrame", "requestIdleCallback", "fetch"];
 
-/// The name by itself, with what shows a declaration before it, and a call or plain words after it.
+/// Comments and strings, but not a URL's `//` in a template. Their ends are optional, so that no text is read twice.
+const PROSE: &str = r#"://|//.*|/\*(?s:.*?)(?:\*/|$)|'(?:\\.|[^'\\\n])*'?|"(?:\\.|[^"\\\n])*"?"#;
+
+/// Prose to skip, or the name with what declares or qualifies it, and a call or a template's plain words after it.
 static MENTION: LazyLock<Regex> = LazyLock::new(|| {
     let names = NAMES.join("|");
-    let pattern = format!(r#"(?-u)(\b(?:function|var)[\s*]+|[.$#])?\b({names})\b(\s*\(|[$'"`]| [a-zA-Z])?"#);
-    Regex::new(&pattern).expect("the pattern is valid")
+    let mention = format!(r"(?-u:(\b(?:function|var)[\s*]+|[.$#/])?\b({names})\b(\s*\(|[$`]| [a-zA-Z])?)");
+    Regex::new(&format!("{PROSE}|{mention}")).expect("the pattern is valid")
 });
 
 /// Those that the source only ever calls. Code that assigns, compares or keeps one could tell ours from the page's.
 pub(super) fn only_called_in(source: &str) -> Vec<&'static str> {
     let (mut called, mut held) = ([false; NAMES.len()], [false; NAMES.len()]);
     for mention in MENTION.captures_iter(source) {
-        let Some(index) = NAMES.iter().position(|name| *name == &mention[2]) else { continue };
-        let [before, after] = [1, 3].map(|group| mention.get(group).map(|found| found.as_str()));
+        let [before, name, after] = [1, 2, 3].map(|group| mention.get(group).map(|found| found.as_str()));
+        let Some(index) = NAMES.iter().position(|known| name == Some(known)) else { continue };
         match (before, after) {
-            (Some("." | "$" | "#"), _) => {}
+            (Some("." | "$" | "#" | "/"), _) => {}
             (None, Some(after)) => called[index] |= after.ends_with('('),
             _ => held[index] = true,
         }
@@ -35,10 +38,13 @@ mod tests {
 
     #[test]
     fn a_name_counts_only_if_it_is_called_and_never_held() {
-        let cases: [(&str, &[&str]); 11] = [
+        let cases: [(&str, &[&str]); 14] = [
             ("() => document.title", &[]),
             ("new Promise(r=>setTimeout(r));fetch ('/')", &["setTimeout", "fetch"]),
             ("fetch('/').catch(() => { throw new Error('fetch failed') })", &["fetch"]),
+            ("// poll with fetch, don't stop\nfetch('/?fetch=1') /* fetch\n*/", &["fetch"]),
+            ("log(`https://${host}/fetch/x`); fetch(url)", &["fetch"]),
+            ("log('https://a', \"it's\"); fetch = mock; fetch()", &[]),
             ("window.fetch = mock; fetch('/')", &["fetch"]),
             ("window.fetch('/'); prefetch(); fetchAll(); $fetch(); fetch$()", &[]),
             ("fetch = mock; fetch('/'); setInterval(f)", &["setInterval"]),

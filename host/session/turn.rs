@@ -1,8 +1,7 @@
 //! The life of one call: wait, find the browser, run, clean up, answer.
 //!
 //! It runs in a task of its own, so that a caller who goes away cannot interrupt the cleanup.
-//! Invariant: the place in the queue is held until the cleanup is over, even when the caller of a call that was
-//! cut short was answered long before.
+//! Invariant: the place in the queue is held until the cleanup is over, even when the caller was answered long before.
 
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
@@ -150,8 +149,8 @@ impl Turn {
             .as_ref()
             .is_none_or(|ending| matches!(ending, Ending::Threw(thrown) if thrown.name == "DeadlineExceededError"));
         let mut cleaning = pin!(clean_up(&session, scope.as_ref(), &host, cut_short));
-        let cleaned = if cut_short { timeout(CLEANUP_GRACE, &mut cleaning).await } else { Ok((&mut cleaning).await) };
-        if let Ok(page) = cleaned {
+        let time_left = if cut_short { Duration::ZERO } else { self.timeout().saturating_sub(self.usage.run_time) };
+        if let Ok(page) = timeout(time_left + CLEANUP_GRACE, &mut cleaning).await {
             return reply::of_ending(session.clone(), ending, output, page).await;
         }
         let page = scope.as_ref().and_then(Scope::last_known_page);
@@ -159,6 +158,11 @@ impl Turn {
         self.answer(outcome.clone());
         outcome.page = cleaning.await;
         outcome
+    }
+
+    fn timeout(&self) -> Duration {
+        let longest = self.session.settings.limits.timeout;
+        self.call.timeout.map_or(longest, |asked| asked.min(longest))
     }
 
     /// None if the sandbox panicked.
@@ -173,7 +177,7 @@ impl Turn {
             bindings: self.call.bindings.iter().map(|(name, value)| (name.clone(), value.to_string())).collect(),
             functions: settings.functions.names().map(str::to_owned).collect(),
         };
-        let timeout = self.call.timeout.map_or(settings.limits.timeout, |asked| asked.min(settings.limits.timeout));
+        let timeout = self.timeout();
         let began = Instant::now();
         let running =
             self.session.sandbox.run(program, Limits { timeout, ..settings.limits }, host.clone(), self.cancel.clone());

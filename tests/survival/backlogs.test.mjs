@@ -9,8 +9,8 @@ const { server, open, assertSameDocument, outOfTime } = await fixture({ pages })
 const small = await fixture({ pages, args: ['--browser-memory-mb', '2000'] });
 
 /** No termination ends a synchronous request, so the test chooses how long the page is silent. */
-const blockOn = (path) =>
-  `await page.evaluate(() => { const ask = new XMLHttpRequest(); ask.open('GET', '${path}', false); ask.send(); });`;
+const request = (path) => `const ask = new XMLHttpRequest(); ask.open('GET', '${path}', false); ask.send();`;
+const blockOn = (path) => `await page.evaluate(() => { ${request(path)} });`;
 const keepWorking = (setUp = '') => `await page.evaluate(() => new Promise((begun) => {
   window.worker = new Worker(URL.createObjectURL(new Blob(['${setUp}; postMessage(0); for (;;);'])));
   worker.onmessage = () => begun();
@@ -37,7 +37,19 @@ test('a silent page is waited for while the browser works', async () => {
   await assertSameDocument();
 });
 
-test('it is not waited for past 20 s', async () => {
+test('a snippet that returns is answered by its deadline, though its page is still waited for', async () => {
+  await open();
+  await server.value(keepWorking());
+  const code = `await page.click('button');
+    await Promise.all([page.waitForRequest('**/slow'), page.evaluate(() => { setTimeout(() => { ${request('/slow')} }); })]);
+    return 'done';`;
+  const result = await server.execute(code, { timeout_ms: 3000 });
+  assert.equal(result.value, 'done');
+  assert.match(noticesOf(result), /still being freed/);
+  await assertSameDocument();
+});
+
+test('a page is not waited for past 20 s', async () => {
   await open();
   await server.value(keepWorking());
   assert.match(noticesOf(await outOfTime(blockOn('/hang'))), /could not be freed/);

@@ -8,6 +8,10 @@ import { fixture, noticesOf } from './fixture.mjs';
 let held;
 const pages = {
   '/held': (request, response) => held.route(request, response),
+  '/begun': (request, response) => {
+    response.writeHead(200, { 'content-type': 'application/json' }).write('[');
+    held.route(request, response);
+  },
   '/strict': (_request, response) => {
     response.setHeader('content-security-policy', "script-src 'none'");
     response.setHeader('content-type', 'text/html');
@@ -72,16 +76,25 @@ test('a loop that the snippet did not await ends as it returns', async () => {
   assert.equal(await laterTicks(), 0);
 });
 
-test('a response that comes after the call wakes nothing', async () => {
-  await open();
-  held = gate();
-  const call = server.callTool({ code: "await page.evaluate(() => fetch('/held').then(() => { mark = 'woken'; }));" });
-  await held.reached;
-  await cancel(call.id);
-  held.open();
-  await server.value("await page.evaluate(() => fetch('/other').then(() => new Promise((r) => setTimeout(r, 200))));");
-  await assertSameDocument();
-});
+for (const part of ['response', 'body']) {
+  test(`a ${part} that comes after the call wakes nothing`, async () => {
+    await open();
+    held = gate();
+    const wait =
+      part === 'body'
+        ? "const body = (await fetch('/begun')).text(); fetch('/other?reading'); await body"
+        : "await fetch('/held')";
+    const call = server.callTool({ code: `await page.evaluate(async () => { ${wait}; mark = 'woken'; });` });
+    await held.reached;
+    if (part === 'body') await eventually(() => site.requests.some(({ url }) => url === '/other?reading'));
+    await cancel(call.id);
+    held.open();
+    await server.value(
+      "await page.evaluate(() => fetch('/other').then(() => new Promise((r) => setTimeout(r, 200))));",
+    );
+    await assertSameDocument();
+  });
+}
 
 test('the timers of an evaluate that returned go on, as in Playwright, also when another is dropped', async () => {
   await open();
@@ -100,11 +113,20 @@ test("the page's own timers go on, also those that a dropped evaluate set off", 
   assert.ok((await laterTicks()) > 0);
 });
 
-test('an evaluate that waits for something else gets no further than its next timer', async () => {
+test('a function that a dropped evaluate has installed keeps working', async () => {
   await open();
-  const code = `await page.evaluate(async () => { await new Promise((wake) => { window.wake = wake; }); await (${loop()})(); });`;
-  assert.match(noticesOf(await outOfTime(code)), /anything else may go on/);
-  await server.value('await page.evaluate(() => wake());');
+  const result = await outOfTime(`await page.evaluate(async () => {
+    window.load = async (url) => { await ${SLEEP}; return (await fetch(url)).text(); };
+    await new Promise(() => {});
+  });`);
+  assert.match(noticesOf(result), /may go on running/);
+  assert.equal(await server.value("return page.evaluate(() => load('/other'));"), '<title>Other</title>');
+});
+
+test('an evaluate that is dropped beside one that hung the page has its notice', async () => {
+  await open();
+  const result = await outOfTime(`page.evaluate(${loop()}); await page.evaluate(() => { for (;;); });`);
+  assert.match(noticesOf(result), DROPPED);
   assert.equal(await laterTicks(), 0);
 });
 
@@ -126,10 +148,10 @@ test("an evaluate's timers and fetch act as the page's own", async () => {
     const time = await new Promise((done) => requestAnimationFrame(done));
     const { status } = await fetch('/other');
     const failure = await fetch('http://').catch((error) => error.name);
-    window.fetch = (url) => 'mocked ' + url;
-    return [mark, fromText, passed, typeof time, status, failure, fetch('/other')];
+    window.fetch = (url) => Object.assign(Promise.resolve(), { abort: () => 'aborted ' + url });
+    return [mark, fromText, passed, typeof time, status, failure, fetch('/other').abort()];
   });`;
-  const expected = ['kept', true, [true, [1, 2]], 'number', 200, 'TypeError', 'mocked /other'];
+  const expected = ['kept', true, [true, [1, 2]], 'number', 200, 'TypeError', 'aborted /other'];
   assert.deepEqual(await server.value(code), expected);
 });
 

@@ -82,6 +82,18 @@ test('a burst of popups is forgotten even if the timers of its page are cleared'
   assert.deepEqual(await server.value(code), [true, 'a script may open 32 popups at once', true]);
 });
 
+test('popups in tasks of their own are not counted together, after the timers were cleared', async () => {
+  await open();
+  const code = `return page.evaluate(async () => {
+    window.open('', '_self');
+    for (let id = setTimeout(() => {}); id > 0; id--) clearTimeout(id);
+    let opened = 0;
+    for (; opened < 40; opened++) await new Promise((next) => setTimeout(next, 15, window.open('', '_self')));
+    return opened;
+  });`;
+  assert.equal(await server.value(code), 40);
+});
+
 test('an endless flood of console messages ends at the deadline, heard or not', async () => {
   for (const listen of ['', "page.on('console', () => {});"]) {
     await open();

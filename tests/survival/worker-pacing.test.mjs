@@ -22,6 +22,7 @@ const waitsOf = (call, count) =>
     function addEventListener() {}
     function postMessage() {}
     class MessagePort {}
+    var Client = class { postMessage() {} };
     class BroadcastChannel { postMessage() {} }
     ${outputFiles[0].text}
     pacing.default();
@@ -36,6 +37,7 @@ const waitsOf = (call, count) =>
 for (const [call, burst] of [
   ['postMessage(i)', 50_000],
   ['new BroadcastChannel().postMessage(i)', 5000],
+  ['new Client().postMessage(i)', 5000],
   ['console.log(i)', 1000],
 ]) {
   test(`a worker's first ${burst} calls of ${call} go by freely, and the next one waits`, () => {
