@@ -16,8 +16,19 @@ pub(super) const LIMIT: Duration = Duration::from_secs(20);
 const LEAST_WORK: Duration = Duration::from_millis(300);
 const MEMORY_CHECK_INTERVAL: Duration = Duration::from_millis(250);
 
-/// Resolves when a silent page is no longer worth waiting for, and never before `PATIENCE`.
-pub(super) async fn until_hopeless(browser: &Browser, deadline: Instant) {
+/// None once the page is no longer worth waiting for, which is never before `PATIENCE`.
+pub(super) async fn unless_hopeless(
+    browser: &Browser,
+    deadline: Instant,
+    step: impl Future<Output = ()>,
+) -> Option<()> {
+    tokio::select! {
+        () = step => Some(()),
+        () = until_hopeless(browser, deadline) => None,
+    }
+}
+
+async fn until_hopeless(browser: &Browser, deadline: Instant) {
     let earliest = Instant::now() + PATIENCE;
     tokio::select! {
         _ = timeout_at(deadline, until_idle(browser)) => {}

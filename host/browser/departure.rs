@@ -7,14 +7,16 @@ use std::convert::Infallible;
 use std::sync::Arc;
 
 use tokio::task::JoinHandle;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 
+use super::escalation;
 use super::frame::Frame;
 use super::frame_tree::{FrameState, Pending};
 use super::instance::Browser;
 use super::recovery::{self, NAVIGATION_GRACE, PATIENCE, SHORT_PATIENCE};
 use super::scope::Scope;
 use super::tab::{Tab, TabState};
+use super::termination::terminate;
 use crate::cdp::{page, runtime};
 use crate::protocol::page::{Destination, GotoRequest};
 use crate::protocol::{Failure, FrameId};
@@ -81,7 +83,7 @@ pub(super) async fn stop_hung_listeners(browser: &Arc<Browser>, frame: &Frame) -
         while timeout(SHORT_PATIENCE, until(false)).await.is_err() {
             session.fire(runtime::TerminateExecutionParams::default());
             if !std::mem::replace(&mut has_told, true) {
-                recovery::conclude(browser, tab, Some(STOPPED));
+                escalation::conclude(browser, tab, Some(STOPPED));
             }
         }
     }
@@ -115,6 +117,6 @@ async fn await_departure(browser: &Browser, frame: &Frame, has_gone: impl Fn(&Fr
     if frame.read(&has_gone).unwrap_or(true) {
         return;
     }
-    let stopped = recovery::terminate(&tab.session, sleep(PATIENCE)).await;
-    recovery::conclude(browser, tab, stopped.map(|()| STOPPED));
+    let stopped = timeout(PATIENCE, terminate(&tab.session, recovery::probe(&tab.session), usize::MAX)).await.ok();
+    escalation::conclude(browser, tab, stopped.map(|()| STOPPED));
 }

@@ -13,8 +13,8 @@ use super::instance::Browser;
 use super::tab::{NewTab, TAB_CLOSED, Tab, Target};
 use super::world::FRAME_MOVED;
 use super::{
-    bindings, console, dialogs, downloads, element, emulation, frame_events, network, recovery, remote_policy, scripts,
-    title, tools, utility,
+    bindings, console, dialogs, downloads, element, emulation, frame_events, network, promise_chains, recovery,
+    remote_policy, scripts, title, tools, utility,
 };
 use crate::cdp::{self, Session, page, runtime, target};
 use crate::protocol::{Event, EventKind};
@@ -85,6 +85,7 @@ pub(super) fn route(browser: &Arc<Browser>, event: &cdp::Event) -> Option<()> {
                     report if report.name == title::CHANNEL => browser.title.reported(&origin, &report),
                     call => bindings::called(&origin, call)?,
                 },
+                "Debugger.paused" => promise_chains::paused(&origin.session, event.decode()?),
                 "Page.javascriptDialogOpening" => dialogs::opened(&origin, event.decode()?),
                 "Page.javascriptDialogClosed" => dialogs::closed(&origin, event.decode()?),
                 "Page.fileChooserOpened" => dialogs::file_chooser_opened(&origin, event.decode()?)?,

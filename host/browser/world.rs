@@ -1,6 +1,7 @@
 //! One JavaScript world of one document: the page's own, or our isolated one that the page cannot touch.
 
 use std::collections::HashMap;
+use std::fmt::Display;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -115,6 +116,12 @@ pub(crate) fn object_argument(object_id: &str) -> CallArgument {
     CallArgument { object_id: Some(RemoteObjectId::new(object_id)), ..Default::default() }
 }
 
+/// For a function that may run the page's code. Once V8 has terminated a command's own call, it takes no further
+/// termination until the microtasks that the call queued have run, so a loop in one of those could never be stopped.
+pub(super) fn in_microtask(function: impl Display) -> String {
+    format!("async function(){{await 0;return({function})(...arguments)}}")
+}
+
 #[derive(Debug, Deserialize)]
 pub(super) struct Exception {
     #[serde(default)]
@@ -201,7 +208,7 @@ impl World {
     /// Calls a function, given as source text, and awaits its result. The command is sent at once.
     pub(crate) fn call(
         &self,
-        function: impl Into<String>,
+        function: impl Display,
         arguments: Vec<CallArgument>,
         returns: Returns,
     ) -> impl Future<Output = Result<RemoteObject, CallError>> + Send + 'static {
@@ -212,7 +219,7 @@ impl World {
             await_promise: Some(true),
             user_gesture: Some(true),
             object_group: Some(CALL_GROUP.into()),
-            ..CallFunctionOnParams::new(function.into())
+            ..CallFunctionOnParams::new(in_microtask(function))
         }))
     }
 

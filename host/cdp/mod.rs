@@ -10,7 +10,7 @@ mod pipe;
 mod transport;
 
 pub(crate) use chromiumoxide::cdp::browser_protocol::*;
-pub(crate) use chromiumoxide::cdp::js_protocol::{heap_profiler, runtime};
+pub(crate) use chromiumoxide::cdp::js_protocol::{debugger, heap_profiler, runtime};
 pub(crate) use connection::{Connection, Driver, Error, Event, Reply, Session};
 pub(crate) use pipe::pipe;
 pub(crate) use transport::{MAX_MESSAGE_BYTES, Outgoing, Transport};

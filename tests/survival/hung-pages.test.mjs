@@ -4,10 +4,13 @@ import { eventually } from '../support/server.mjs';
 import { gate } from '../support/site.mjs';
 import { fixture, noticesOf, UNBOUNDED } from './fixture.mjs';
 
-const between = gate();
+let between;
 const { site, server, open, assertSameDocument, outOfTime, cancel } = await fixture({
   args: UNBOUNDED,
-  pages: { '/between': between.route },
+  pages: {
+    '/between': (request, response) => between.route(request, response),
+    '/slow': (_request, response) => setTimeout(() => response.end(), 700),
+  },
 });
 const wasRequested = (url) => eventually(() => site.requests.some((request) => request.url === url));
 
@@ -26,6 +29,12 @@ for (const [kind, script] of Object.entries({
   'an animation frame': '(function spin() { requestAnimationFrame(spin); for (;;); })()',
   'a message': 'onmessage = () => { postMessage(0); for (;;); }; postMessage(0)',
   microtasks: '(function spin() { queueMicrotask(spin); })()',
+  'a microtask that hangs too': '(function spin() { queueMicrotask(spin); for (;;); })()',
+  "a blob's promise": '(function spin() { new Blob([1]).text().then(spin); for (;;); })()',
+  'an awaited request':
+    "const ask = async () => { await window.fetch('/other'); spin(); }; function spin() { ask(); for (;;); } spin()",
+  'an urgent task': "(function spin() { scheduler.postTask(spin, { priority: 'user-blocking' }); for (;;); })()",
+  'scheduler.yield': '(function spin() { scheduler.yield().then(spin); for (;;); })()',
 })) {
   test(`a loop that re-arms itself with ${kind} is stopped`, async () => {
     await open();
@@ -33,6 +42,56 @@ for (const [kind, script] of Object.entries({
     await assertSameDocument();
   });
 }
+
+test("a listener's loop that re-arms itself with a microtask is stopped", async () => {
+  await open();
+  await server.value(`await page.evaluate(() => {
+    document.querySelector('button').onfocus = function spin() { queueMicrotask(spin); for (;;); };
+  });`);
+  await outOfTime("await page.focus('button');");
+  await assertSameDocument();
+});
+
+test('a loop that re-arms itself with a slow request is ended for good once scripts are off', async () => {
+  await open();
+  await server.value(
+    "await page.evaluate(() => { window.spin = () => { window.fetch('/slow').then(spin); for (;;); }; });",
+  );
+  await outOfTime('await page.evaluate(() => spin());');
+  for (let hang = 2; hang <= 4; hang++) await outOfTime('await page.waitForTimeout(60000);');
+  assert.equal(noticesOf(await outOfTime('await page.waitForTimeout(60000);')), '');
+  await assertSameDocument();
+});
+
+for (const [fate, workMs, expected] of [
+  ['is spared if it takes under 1 s', 300, 'done'],
+  ['fails at once if it takes longer', 5000, 'Error'],
+]) {
+  test(`the command that finds its page hung ${fate}`, async () => {
+    await open();
+    between = gate();
+    const beacon = `/spinning?${workMs}`;
+    await server.value(
+      `await page.evaluate(() => { fetch('/between').then(() => { navigator.sendBeacon('${beacon}'); for (;;); }); });`,
+    );
+    between.open();
+    await wasRequested(beacon);
+    const code = `return page.evaluate(() => { for (const end = Date.now() + ${workMs}; Date.now() < end; ); return 'done'; })
+      .catch((error) => error.name);`;
+    assert.equal(await server.value(code, { timeout_ms: 40000 }), expected);
+    await assertSameDocument();
+  });
+}
+
+test('a loop that re-arms itself between calls does not fail the next click', async () => {
+  await open();
+  between = gate();
+  const spin = "function spin() { navigator.sendBeacon('/spinning?again'); setTimeout(spin); for (;;); }";
+  await server.value(`await page.evaluate(() => { fetch('/between').then(${spin}); });`);
+  between.open();
+  await wasRequested('/spinning?again');
+  assert.equal(await server.value("await page.click('button'); return page.textContent('button');"), 'Clicked');
+});
 
 test('a loop in a cross-site frame is stopped, and both documents survive', async () => {
   await open();
@@ -53,6 +112,7 @@ test('a loop that a click starts is stopped', async () => {
 
 test('a loop that begins between calls does not fail the next one', async () => {
   await open();
+  between = gate();
   await server.value(
     `await page.evaluate(() => { fetch('/between').then(() => { navigator.sendBeacon('/spinning'); for (;;); }); });`,
   );

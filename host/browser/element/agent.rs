@@ -8,13 +8,13 @@ use super::retry::Halt;
 use crate::browser::frame::Frame;
 use crate::browser::injected;
 use crate::browser::scope::Scope;
-use crate::browser::world::{CALL_GROUP, CallError, RemoteObject, World, value_argument};
+use crate::browser::world::{CALL_GROUP, CallError, RemoteObject, World, in_microtask, value_argument};
 use crate::cdp::runtime::{
     CallFunctionOnParams, ReleaseObjectParams, RemoteObjectId, SerializationOptions, SerializationOptionsSerialization,
 };
 use crate::protocol::Failure;
 
-const SERVE: &str = "function (...all) { return this.serve(...all); }";
+const SERVE: &str = "(...all) => this.serve(...all)";
 
 #[derive(Clone)]
 pub(super) struct Agent {
@@ -98,7 +98,7 @@ impl Agent {
             await_promise: Some(true),
             object_group: Some(CALL_GROUP.into()),
             serialization_options: Some(SerializationOptions::new(SerializationOptionsSerialization::Deep)),
-            ..CallFunctionOnParams::new(SERVE)
+            ..CallFunctionOnParams::new(in_microtask(SERVE))
         }
     }
 
