@@ -97,6 +97,8 @@ function paceUrlAndTitle(): void {
 
 export default function makeInterruptible(): void {
   for (const name of ['alert', 'confirm', 'prompt', 'print'] as const) precede(window, name, () => {});
+  // Its continuation goes ahead of the host's commands, so a loop has to be stopped before it asks for the next.
+  if ('yield' in scheduler) precede(Scheduler.prototype, 'yield', () => {});
   limitPopups();
   limitNavigations();
   paceUrlAndTitle();
