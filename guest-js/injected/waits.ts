@@ -25,11 +25,17 @@ export function waitsOf(isDropped: () => boolean) {
 
   /** A loop of fetches spends part of its time waiting for bodies. */
   function holdBody(response: Response): Response {
-    if (!(response instanceof Response) || !Object.isExtensible(response)) return response;
-    for (const name of BODY_READERS) {
-      if (!response[name] || Object.hasOwn(response, name)) continue;
-      const value = () => held<unknown>(Object.getPrototypeOf(response)[name].call(response));
-      Object.defineProperty(response, name, { value, writable: true, configurable: true });
+    try {
+      for (const name of BODY_READERS) {
+        const read: () => Promise<unknown> = response[name];
+        if (!read || Object.hasOwn(response, name)) continue;
+        function value(this: Response): Promise<unknown> {
+          return held(read.call(this));
+        }
+        Object.defineProperty(response, name, { value, writable: true, configurable: true });
+      }
+    } catch {
+      // A stand-in's answer may be frozen, or no object at all.
     }
     return response;
   }

@@ -19,6 +19,8 @@ const MAX_HANGS: u32 = 3;
 const MAX_TERMINATIONS_WITH_SCRIPTS_ON: usize = 200;
 /// After this, the work of a snippet's command cannot be told from a hang that has re-armed itself.
 const TIME_FOR_WORK: Duration = Duration::from_secs(1);
+/// The first hang with scripts off may be that of a loop which waits for a server between its turns.
+const SLOW_PROMISE_TIME: Duration = Duration::from_secs(2);
 
 /// Timer ids count upward, and every world of a document shares them.
 const CLEAR_TIMERS: &str = "() => {
@@ -56,9 +58,9 @@ pub(super) async fn escalate(browser: &Browser, tab: &Arc<Tab>, session: &Sessio
     if is_held(tab, session) {
         return;
     }
-    let (count, were_scripts_off) = tab.update(|state| {
+    let count = tab.update(|state| {
         state.hangs.count += 1;
-        (state.hangs.count, state.hangs.are_scripts_off())
+        state.hangs.count
     });
     let deadline = Instant::now() + backlog::LIMIT;
     let stop = |answer, times| backlog::unless_hopeless(browser, deadline, terminate(session, answer, times));
@@ -68,21 +70,21 @@ pub(super) async fn escalate(browser: &Browser, tab: &Arc<Tab>, session: &Sessio
     };
     let outcome = async {
         stop(ahead_of_work.clone().unwrap_or_else(|| probe(session)), MAX_TERMINATIONS_WITH_SCRIPTS_ON).await?;
-        if ahead_of_work.is_some() {
-            answers(probe(session), TIME_FOR_WORK).await;
-        }
+        let is_work_in_the_way = ahead_of_work.is_some() && !answers(probe(session), TIME_FOR_WORK).await;
         if count == 1 && stays_free(session).await {
             return Some("a script that kept the page from answering was stopped");
         }
         turn_scripts_off().await?;
-        if ahead_of_work.is_some() {
-            // Chromium never answers a command that was stopped, or whose timer is about to be cleared.
-            session.fail_pending("it was stopped along with a script that hung the page");
+        if is_work_in_the_way {
+            // Chromium never answers a command that was stopped.
+            session.fail_pending("the page hung, and this may have been stopped along with its script");
         }
         // Meanwhile, animation frames and messages that are still queued find scripts off, and so end their chains.
-        if were_scripts_off || !stays_free(session).await {
-            let watch_time = if were_scripts_off { PATIENCE } else { SHORT_PATIENCE };
-            backlog::unless_hopeless(browser, deadline, promise_chains::cut(session, watch_time)).await?;
+        let is_free = stays_free(session).await;
+        if count == MAX_HANGS + 1 {
+            promise_chains::cut(browser, session, SLOW_PROMISE_TIME, deadline).await?;
+        } else if !is_free {
+            promise_chains::cut(browser, session, SHORT_PATIENCE, deadline).await?;
         }
         if count < MAX_HANGS {
             clear_timers(tab, session).await;

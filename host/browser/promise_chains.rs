@@ -8,6 +8,8 @@ use std::time::Duration;
 use serde::Deserialize;
 use tokio::time::{Instant, sleep};
 
+use super::backlog;
+use super::instance::Browser;
 use super::recovery::SHORT_PATIENCE;
 use super::termination::{set_scripts, stays_free, terminate};
 use crate::cdp::{Session, debugger};
@@ -24,16 +26,19 @@ struct CallFrame {
     function_location: Option<debugger::Location>,
 }
 
-/// For a page whose scripts are off. Resolves once it has stayed free for `watch_time`.
-pub(super) async fn cut(session: &Session, watch_time: Duration) {
+/// For a page whose scripts are off. Resolves once it has stayed free for `watch_time`, or with None if it will not.
+pub(super) async fn cut(browser: &Browser, session: &Session, watch_time: Duration, deadline: Instant) -> Option<()> {
     loop {
         // Chromium refuses a debugger while scripts are off.
         set_scripts(session, true);
         let enabled = session.send(debugger::EnableParams::default());
         let _disable = scopeguard::guard((), |()| session.fire(debugger::DisableParams::default()));
-        terminate(session, enabled, usize::MAX).await;
+        backlog::unless_hopeless(browser, deadline, terminate(session, enabled, usize::MAX)).await?;
         set_scripts(session, false);
-        let Some(turn) = time_until_hang(session, watch_time).await else { return };
+        let Some(turn) = time_until_hang(session, watch_time).await else { return Some(()) };
+        if Instant::now() > deadline {
+            return None;
+        }
         session.fire(debugger::PauseParams::default());
         sleep(turn * 2 + SHORT_PATIENCE).await;
     }

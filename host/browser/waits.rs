@@ -7,8 +7,8 @@ use regex::Regex;
 /// As in `guest-js/injected/waits.ts`.
 const NAMES: [&str; 5] = ["setTimeout", "setInterval", "requestAnimationFrame", "requestIdleCallback", "fetch"];
 
-/// Comments and strings, but not a URL's `//` in a template. Their ends are optional, so that no text is read twice.
-const PROSE: &str = r#"://|//.*|/\*(?s:.*?)(?:\*/|$)|'(?:\\.|[^'\\\n])*'?|"(?:\\.|[^"\\\n])*"?"#;
+/// Comments and strings, but not a template's URL or apostrophe. Their ends are optional, so no text is read twice.
+const PROSE: &str = r#"://|[a-zA-Z]'|//.*|/\*(?s:.*?)(?:\*/|$)|'(?:\\.|[^'\\\n])*'?|"(?:\\.|[^"\\\n])*"?"#;
 
 /// Prose to skip, or the name with what declares or qualifies it, and a call or a template's plain words after it.
 static MENTION: LazyLock<Regex> = LazyLock::new(|| {
@@ -38,13 +38,14 @@ mod tests {
 
     #[test]
     fn a_name_counts_only_if_it_is_called_and_never_held() {
-        let cases: [(&str, &[&str]); 14] = [
+        let cases: [(&str, &[&str]); 15] = [
             ("() => document.title", &[]),
             ("new Promise(r=>setTimeout(r));fetch ('/')", &["setTimeout", "fetch"]),
             ("fetch('/').catch(() => { throw new Error('fetch failed') })", &["fetch"]),
             ("// poll with fetch, don't stop\nfetch('/?fetch=1') /* fetch\n*/", &["fetch"]),
             ("log(`https://${host}/fetch/x`); fetch(url)", &["fetch"]),
             ("log('https://a', \"it's\"); fetch = mock; fetch()", &[]),
+            ("log(`it's`); fetch = mock;\nfetch()", &[]),
             ("window.fetch = mock; fetch('/')", &["fetch"]),
             ("window.fetch('/'); prefetch(); fetchAll(); $fetch(); fetch$()", &[]),
             ("fetch = mock; fetch('/'); setInterval(f)", &["setInterval"]),

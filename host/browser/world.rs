@@ -119,7 +119,8 @@ pub(crate) fn object_argument(object_id: &str) -> CallArgument {
 /// For a function that may run the page's code. Once V8 has terminated a command's own call, it takes no further
 /// termination until the microtasks that the call queued have run, so a loop in one of those could never be stopped.
 pub(super) fn in_microtask(function: impl Display) -> String {
-    format!("async function(){{await 0;return({function})(...arguments)}}")
+    // A plain `return` of a promise would call the page's `then`.
+    format!("async function(){{await 0;return await({function})(...arguments)}}")
 }
 
 #[derive(Debug, Deserialize)]

@@ -14,6 +14,14 @@ const { site, server, open, assertSameDocument, outOfTime, cancel } = await fixt
 });
 const wasRequested = (url) => eventually(() => site.requests.some((request) => request.url === url));
 
+async function hangBetweenCalls(name, rearm = '') {
+  between = gate();
+  const spin = `function spin() { navigator.sendBeacon('/spinning?${name}'); ${rearm}; for (;;); }`;
+  await server.value(`await page.evaluate(() => { fetch('/between').then(${spin}); });`);
+  between.open();
+  await wasRequested(`/spinning?${name}`);
+}
+
 test('an endless loop in the page is stopped, and the document survives', async () => {
   await open();
   const result = await outOfTime('await page.evaluate(() => { for (;;) try { for (;;); } catch {} });');
@@ -58,8 +66,10 @@ test('a loop that re-arms itself with a slow request is ended for good once scri
     "await page.evaluate(() => { window.spin = () => { window.fetch('/slow').then(spin); for (;;); }; });",
   );
   await outOfTime('await page.evaluate(() => spin());');
-  for (let hang = 2; hang <= 4; hang++) await outOfTime('await page.waitForTimeout(60000);');
-  assert.equal(noticesOf(await outOfTime('await page.waitForTimeout(60000);')), '');
+  for (let calls = 0, quietInARow = 0; quietInARow < 2; calls++) {
+    assert.ok(calls < 10, 'the page keeps hanging');
+    quietInARow = noticesOf(await outOfTime('await page.waitForTimeout(60000);')) ? 0 : quietInARow + 1;
+  }
   await assertSameDocument();
 });
 
@@ -69,13 +79,7 @@ for (const [fate, workMs, expected] of [
 ]) {
   test(`the command that finds its page hung ${fate}`, async () => {
     await open();
-    between = gate();
-    const beacon = `/spinning?${workMs}`;
-    await server.value(
-      `await page.evaluate(() => { fetch('/between').then(() => { navigator.sendBeacon('${beacon}'); for (;;); }); });`,
-    );
-    between.open();
-    await wasRequested(beacon);
+    await hangBetweenCalls(workMs);
     const code = `return page.evaluate(() => { for (const end = Date.now() + ${workMs}; Date.now() < end; ); return 'done'; })
       .catch((error) => error.name);`;
     assert.equal(await server.value(code, { timeout_ms: 40000 }), expected);
@@ -85,12 +89,21 @@ for (const [fate, workMs, expected] of [
 
 test('a loop that re-arms itself between calls does not fail the next click', async () => {
   await open();
-  between = gate();
-  const spin = "function spin() { navigator.sendBeacon('/spinning?again'); setTimeout(spin); for (;;); }";
-  await server.value(`await page.evaluate(() => { fetch('/between').then(${spin}); });`);
-  between.open();
-  await wasRequested('/spinning?again');
+  await hangBetweenCalls('again', 'setTimeout(spin)');
   assert.equal(await server.value("await page.click('button'); return page.textContent('button');"), 'Clicked');
+});
+
+test('a document outlasts any number of loops', async () => {
+  await open();
+  for (let hang = 1; hang <= 5; hang++) await outOfTime('await page.evaluate(() => { for (;;); });');
+  await assertSameDocument();
+});
+
+test('a command that awaits a server is spared when its page hangs a second time', async () => {
+  await open();
+  await outOfTime('await page.evaluate(() => { for (;;); });');
+  await hangBetweenCalls('second');
+  assert.equal(await server.value("return page.evaluate(async () => (await fetch('/slow')).status);"), 200);
 });
 
 test('a loop in a cross-site frame is stopped, and both documents survive', async () => {
@@ -112,12 +125,7 @@ test('a loop that a click starts is stopped', async () => {
 
 test('a loop that begins between calls does not fail the next one', async () => {
   await open();
-  between = gate();
-  await server.value(
-    `await page.evaluate(() => { fetch('/between').then(() => { navigator.sendBeacon('/spinning'); for (;;); }); });`,
-  );
-  between.open();
-  await wasRequested('/spinning');
+  await hangBetweenCalls('once');
   const result = await server.execute('return page.evaluate(() => window.mark)');
   assert.equal(result.value, 'kept');
   assert.match(noticesOf(result), /stopped/);
