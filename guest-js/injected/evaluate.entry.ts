@@ -1,22 +1,25 @@
 // Runs a snippet's function or script in the page's own world.
 import { type Envelope, revive } from '../shared/codec.ts';
+import { GUARD, type Guard } from '../shared/guard.ts';
+import { Activity } from './activity.ts';
 import { encodeInPage } from './page-codec.ts';
-import { type Waits, waitsOf } from './waits.ts';
 
-/** A function, in a scope that takes the waits it names; or a script, with those names. */
-type Code = ((waits: Waits) => (...values: unknown[]) => unknown) | { script: string; names: string };
+/** A function, in a scope that takes the guard; or a script. */
+type Code = ((guard: Guard) => (...values: unknown[]) => unknown) | Script;
+type Script = { script: string; isGuarded: boolean };
 
 // biome-ignore lint/security/noGlobalEval: running the snippet's script in the page is the whole job.
 const globalEval = globalThis.eval;
 const HAND_OVER = '__wasmwrightScript';
-/** The evaluates since the last drop. No collection holds them, since a page may have broken those. */
-let batch = { isDropped: false, unfinished: 0 };
+/** No `Set`, since a page may have broken those. */
+const unfinished = { __proto__: null } as unknown as Record<string, Activity>;
+let lastId = 0;
 
-/** A script's `var`s must become globals, so it cannot run in a function that takes the waits as parameters. */
-function runScript(script: string, names: string, waits: Waits): unknown {
-  if (!names) return globalEval(script);
-  (globalThis as Record<string, unknown>)[HAND_OVER] = { ...waits, eval: globalEval, [HAND_OVER]: script };
-  const scope = `const { eval, ${HAND_OVER}, ${names} } = this.${HAND_OVER}; delete this.${HAND_OVER}`;
+/** A script's `var`s must become globals, so it cannot run in a function that takes the guard as a parameter. */
+function runScript({ script, isGuarded }: Script, guard: Guard): unknown {
+  if (!isGuarded) return globalEval(script);
+  (globalThis as Record<string, unknown>)[HAND_OVER] = { [GUARD]: guard, eval: globalEval, [HAND_OVER]: script };
+  const scope = `const { eval, ${HAND_OVER}, ${GUARD} } = this.${HAND_OVER}; delete this.${HAND_OVER}`;
   return globalEval(`{ ${scope}; eval(${HAND_OVER}) }`);
 }
 
@@ -29,29 +32,31 @@ async function evaluate(
   asHandle: boolean,
 ): Promise<unknown> {
   const value = revive(argument, Array.prototype.slice.call(references, hasSubject ? 2 : 1));
-  const own = batch;
-  let hasReturnedInTime = false;
-  const waits = waitsOf(() => own.isDropped && !hasReturnedInTime);
-  own.unfinished++;
+  const id = ++lastId;
+  const activity = new Activity();
+  unfinished[id] = activity;
   try {
     const result = await (typeof code !== 'function'
-      ? runScript(code.script, code.names, waits)
+      ? runScript(code, activity.guard)
       : hasSubject
-        ? code(waits)(references[1], value)
-        : code(waits)(value));
+        ? code(activity.guard)(references[1], value)
+        : code(activity.guard)(value));
     return asHandle ? result : encodeInPage(result);
   } finally {
-    own.unfinished--;
-    hasReturnedInTime = !own.isDropped;
+    delete unfinished[id];
+    activity.finish();
   }
 }
 
-/** Tells how many there were. */
+/** Tells how many there were. The latest goes first, since it may have set a handler over an earlier one's. */
 evaluate.dropUnfinished = (): number => {
-  const { unfinished } = batch;
-  batch.isDropped = true;
-  batch = { isDropped: false, unfinished: 0 };
-  return unfinished;
+  const ids = Object.keys(unfinished);
+  for (let index = ids.length - 1; index >= 0; index--) {
+    const id = ids[index] as string;
+    unfinished[id]?.drop();
+    delete unfinished[id];
+  }
+  return ids.length;
 };
 
 export default evaluate;

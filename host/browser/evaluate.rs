@@ -10,14 +10,16 @@ use super::frame::Frame;
 use super::frame_tree::Pending;
 use super::injected;
 use super::scope::Scope;
+use super::unfinished;
 use super::world::{CallError, RemoteObject, Returns, World, object_argument};
-use super::{unfinished, waits};
 use crate::cdp::runtime::GetPropertiesParams;
 use crate::protocol::page::{Evaluation, FunctionWait};
 use crate::protocol::types::{HandleId, Script};
 use crate::protocol::{Failure, OpResult, Outcome};
 
 const ANIMATION_FRAME: Duration = Duration::from_millis(16);
+/// As in `guest-js/shared/guard.ts`.
+const GUARD: &str = "__wasmwright";
 
 async fn runner(world: &World) -> Result<String, CallError> {
     world.library("evaluate", injected!("evaluate")).await
@@ -51,11 +53,10 @@ async fn call_runner(
         arguments.push(adopted(scope, world, *id).await?.argument());
     }
     // The source and the argument are the snippet's own code and data, going where it may run anything.
-    let names = waits::only_called_in(source).join(",");
     let code = if *is_function {
-        format!("({{{names}}})=>({source}\n)")
+        format!("{GUARD}=>({source}\n)")
     } else {
-        json!({ "script": source, "names": names }).to_string()
+        json!({ "script": source, "isGuarded": source.contains(GUARD) }).to_string()
     };
     let has_subject = subject.is_some();
     let function = format!("function(){{return arguments[0]({code},{argument},arguments,{has_subject},{as_handle})}}");
@@ -65,7 +66,7 @@ async fn call_runner(
     result
 }
 
-/// Silences the pending timers and fetches of the scripts in `world` that have not returned, and counts those scripts.
+/// Ends what the scripts in `world` that have not returned are waiting for, and counts those scripts.
 pub(super) async fn drop_unfinished(world: &World) -> Result<u64, CallError> {
     let runner = object_argument(&runner(world).await?);
     let count = world.call("(runner) => runner.dropUnfinished()", vec![runner], Returns::Value).await?;

@@ -55,7 +55,6 @@ mod tools;
 mod unfinished;
 mod usage;
 mod utility;
-mod waits;
 mod watchdog;
 mod world;
 

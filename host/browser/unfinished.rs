@@ -13,8 +13,8 @@ use super::world::World;
 use super::{departure, evaluate};
 use crate::protocol::FrameId;
 
-const DROPPED: &str = "an unfinished evaluate was dropped, and its pending timers and fetches as far as possible; the \
-    rest of its code may go on running in the page until that navigates";
+const DROPPED: &str = "an unfinished evaluate was dropped, with its waits, timers, listeners and workers; what it had \
+    handed to the page's own code may go on running";
 
 #[derive(Default)]
 pub(super) struct Unfinished {

@@ -12,6 +12,20 @@ const pages = {
     response.writeHead(200, { 'content-type': 'application/json' }).write('[');
     held.route(request, response);
   },
+  '/busy': `<body><input id="name"><script>
+    const sleep = () => new Promise((wake) => setTimeout(wake, 10));
+    const fail = () => sleep().then(() => Promise.reject(new Error()));
+    const beats = () => new ReadableStream({ pull: (stream) => sleep().then(() => stream.enqueue(0)) });
+    setInterval(() => {
+      document.body.toggleAttribute('beat');
+      document.body.dispatchEvent(new Event('keyup', { bubbles: true }));
+    }, 10);
+    new BroadcastChannel('ticks').onmessage = () => { window.ticks = (window.ticks ?? 0) + 1; };
+  </script>`,
+  '/worker.js': (_request, response) => {
+    response.setHeader('content-type', 'text/javascript');
+    response.end("const ticks = new BroadcastChannel('ticks'); setInterval(() => ticks.postMessage(0), 10);");
+  },
   '/strict': (_request, response) => {
     response.setHeader('content-security-policy', "script-src 'none'");
     response.setHeader('content-type', 'text/html');
@@ -23,6 +37,7 @@ const DROPPED = /unfinished evaluate was dropped/;
 const TICK = 'window.ticks = (window.ticks ?? 0) + 1';
 const SLEEP = 'new Promise((wake) => setTimeout(wake, 10))';
 const loop = (wait = SLEEP) => `async () => { for (;;) { ${TICK}; await ${wait}; } }`;
+const pending = (statement) => `page.evaluate(() => new Promise(() => { ${statement}; }))`;
 
 /** How often the code ticks while a later call watches. It must have ticked before. */
 async function laterTicks(frame = 'page') {
@@ -41,6 +56,23 @@ for (const [name, code, path] of [
   ['a loop of idle callbacks', `page.evaluate(${loop('new Promise((wake) => requestIdleCallback(wake))')})`],
   ['a loop of fetches', `page.evaluate(${loop("fetch('/other')")})`],
   ['a loop of fetches that fail', `page.evaluate(${loop("fetch('http://').catch(() => fetch('/other'))")})`],
+  ['a loop of qualified timeouts', `page.evaluate(${loop('new Promise((wake) => window.setTimeout(wake, 10))')})`],
+  ["a loop around a page's helper", `page.evaluate(${loop('sleep()')})`, '/busy'],
+  [
+    'a loop that catches its failures',
+    `page.evaluate(async () => { for (;;) try { ${TICK}; await fail(); } catch {} })`,
+    '/busy',
+  ],
+  ['a loop over a stream', `page.evaluate(async () => { for await (const _ of beats()) ${TICK}; })`, '/busy'],
+  ['a loop of promise callbacks', `page.evaluate(function turn() { ${TICK}; return sleep().then(turn); })`, '/busy'],
+  ['a timeout that re-arms itself', pending(`(function turn() { ${TICK}; self.setTimeout(turn, 10); })()`)],
+  ['a listener', pending(`document.body?.addEventListener('keyup', () => ${TICK}, true)`), '/busy'],
+  ['a listener on the window', pending(`addEventListener('keyup', () => ${TICK})`), '/busy'],
+  ['a handler', pending(`document.body.onkeyup = () => ${TICK}`), '/busy'],
+  ['a handler on the window', pending(`onkeyup = () => ${TICK}`), '/busy'],
+  ['an observer', pending(`new MutationObserver(() => ${TICK}).observe(document.body, { attributes: true })`), '/busy'],
+  ['a worker', pending("new Worker('/worker.js')"), '/busy'],
+  ['a loop in $eval', `page.$eval('#name', ${loop()})`],
   ['an interval', `page.evaluate(() => new Promise(() => setInterval(() => { ${TICK}; }, 10)))`],
   ['a loop in a string', `page.evaluate(${JSON.stringify(`(${loop()})()`)})`],
   ['a loop in a string under a strict CSP', `page.evaluate(${JSON.stringify(`(${loop()})()`)})`, '/strict'],
@@ -123,6 +155,50 @@ test('a function that a dropped evaluate has installed keeps working', async () 
   assert.equal(await server.value("return page.evaluate(() => load('/other'));"), '<title>Other</title>');
 });
 
+test("a request of the page's passes through the hook of an evaluate that is dropped meanwhile", async () => {
+  await open();
+  held = gate();
+  await server.value('await page.addScriptTag({ content: "onclick = () => { window.asked = fetch(\'/held\'); }" });');
+  await outOfTime(`await page.evaluate(async () => {
+    const own = fetch;
+    window.fetch = async (url) => (await own(url)).status;
+    document.body.click();
+    await new Promise(() => {});
+  });`);
+  held.open();
+  assert.equal(await server.value('return page.evaluate(() => asked);'), 200);
+});
+
+test("the page's handler comes back, unless the page has set another since", async () => {
+  await open();
+  await server.value("await page.evaluate(() => { onkeyup = () => 'first'; onkeydown = () => 'first'; });");
+  await outOfTime(`${pending("window.onkeyup = () => 'a'; onkeyup = () => 'b'; window.onkeydown = () => 'a'")};
+    ${pending("window.onkeyup = () => 'c'")};
+    await page.evaluate(() => { onkeydown = () => 'second'; return; });
+    await new Promise(() => {});`);
+  assert.deepEqual(await server.value('return page.evaluate(() => [onkeyup(), onkeydown()]);'), ['first', 'second']);
+});
+
+test('a script of 32,768 characters is dropped, and a longer one runs as it is', async () => {
+  const ticksAfter = async (length) => {
+    await open();
+    await outOfTime(`await page.evaluate(${JSON.stringify(`(${loop()})()`)}.padEnd(${length}));`);
+    return laterTicks();
+  };
+  assert.equal(await ticksAfter(32_768), 0);
+  assert.ok((await ticksAfter(32_769)) > 0);
+});
+
+test('a script that is nested 100 deep is dropped, and one that is 1,000 deep runs as it is', async () => {
+  const ticksAfter = async (depth) => {
+    await open();
+    await outOfTime(`await page.evaluate(${JSON.stringify(`${'('.repeat(depth)}${loop()}${')'.repeat(depth)}()`)});`);
+    return laterTicks();
+  };
+  assert.equal(await ticksAfter(100), 0);
+  assert.ok((await ticksAfter(1000)) > 0);
+});
+
 test('an evaluate that is dropped beside one that hung the page has its notice', async () => {
   await open();
   const result = await outOfTime(`page.evaluate(${loop()}); await page.evaluate(() => { for (;;); });`);
@@ -137,39 +213,4 @@ test('an evaluate that hung its page loses its timers too, and has the one notic
   );
   assert.doesNotMatch(noticesOf(result), DROPPED);
   assert.equal(await laterTicks(), 0);
-});
-
-test("an evaluate's timers and fetch act as the page's own", async () => {
-  await open();
-  const code = `return page.evaluate(async () => {
-    clearTimeout(setTimeout(() => { mark = 'fired'; }));
-    setTimeout('window.fromText = true');
-    const passed = await new Promise((done) => setTimeout(function (...values) { done([this === window, values]); }, 20, 1, 2));
-    const time = await new Promise((done) => requestAnimationFrame(done));
-    const { status } = await fetch('/other');
-    const failure = await fetch('http://').catch((error) => error.name);
-    window.fetch = (url) => Object.assign(Promise.resolve(), { abort: () => 'aborted ' + url });
-    return [mark, fromText, passed, typeof time, status, failure, fetch('/other').abort()];
-  });`;
-  const expected = ['kept', true, [true, [1, 2]], 'number', 200, 'TypeError', 'aborted /other'];
-  assert.deepEqual(await server.value(code), expected);
-});
-
-test('code that keeps or replaces fetch by its bare name gets the real one', async () => {
-  await open();
-  const code = `await page.evaluate(() => { const own = fetch; fetch = (url) => own(url + '?wrapped'); fetch('/other'); });
-    return page.evaluate(async () => (await window.fetch('/other')).url);`;
-  assert.equal(await server.value(code), `${site.origin}/other?wrapped`);
-});
-
-test('a script with a timer keeps its globals, its strictness and its value, and adds no global', async () => {
-  await open();
-  const code = `const names = () => page.evaluate(() => Reflect.ownKeys(window));
-    const before = await names();
-    return [
-      await page.evaluate('var shared = 1; function helper() {} let own = 2; setTimeout(helper); shared + own // sum'),
-      await page.evaluate('"use strict"; setTimeout(helper); [this === window, (function () { return this; })() === undefined]'),
-      (await names()).filter((name) => !before.includes(name)).sort(),
-    ];`;
-  assert.deepEqual(await server.value(code), [3, [true, true], ['helper', 'shared']]);
 });

@@ -1,6 +1,7 @@
 // Runs common paths once before the snapshot, so that no call pays for their lazy set-up.
 
 import { z } from 'zod';
+import { warmUpGuards } from '../browser/elements/guards.ts';
 import { toJson } from './json.ts';
 import { compile, unwrap } from './source.ts';
 
@@ -17,4 +18,5 @@ export function warmUp(): void {
   toJson(schema.safeParse({ items: [{ name: 1 }] }).error?.message);
   toJson(z.toJSONSchema(schema));
   compile(unwrap('return 1'));
+  warmUpGuards();
 }

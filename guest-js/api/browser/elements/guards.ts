@@ -1,0 +1,156 @@
+// Rewrites an evaluate's source so that all it waits for passes through its guard, and can be dropped with it.
+
+import type { AnyNode, AssignmentExpression, CallExpression, NewExpression, Node } from 'acorn';
+import { GUARD, type Role } from '../../../shared/guard.ts';
+import { visitNodes } from './syntax.ts';
+
+/** Parsing is slow here, and a longer text is a library, not a task. */
+const MAX_LENGTH = 32_768;
+const CACHED_SOURCES = 16;
+
+const SCHEDULERS = [
+  'setTimeout',
+  'setInterval',
+  'requestAnimationFrame',
+  'requestIdleCallback',
+  'requestVideoFrameCallback',
+  'postTask',
+];
+const PROMISE_METHODS = ['then', 'catch', 'finally'];
+const HANDLER = /^on[a-z]+$/;
+/** Most sources wait for nothing, and need no parsing. */
+const MAY_WAIT = new RegExp(
+  String.raw`await|${SCHEDULERS.join('|')}|addEventListener|Observer|Worker|\.\s*(?:${PROMISE_METHODS.join('|')})|\bon[a-z]+\s*=`,
+);
+/** It stands by itself, since a function's text may be run elsewhere, as in a worker. */
+const OPENING = `(typeof ${GUARD}=="function"?${GUARD}:v=>v)(`;
+
+interface Mark {
+  start: number;
+  end: number;
+  role: Role;
+  property: string | undefined;
+}
+
+function nameOf(node: AnyNode): string {
+  const named = node.type === 'MemberExpression' && !node.computed ? node.property : node;
+  return named.type === 'Identifier' ? named.name : '';
+}
+
+/** The object of a member, unless it is no value, or a `?.` within it decides whether the member is read. */
+function ownerOf(node: AnyNode): AnyNode | undefined {
+  if (node.type !== 'MemberExpression' || node.object.type === 'Super') return undefined;
+  let link: AnyNode = node.object;
+  while (!node.optional && (link.type === 'MemberExpression' || link.type === 'CallExpression')) {
+    if (link.optional) return undefined;
+    link = link.type === 'MemberExpression' ? link.object : link.callee;
+  }
+  return node.object;
+}
+
+/** The page's own work passes through such a function, and must not be held up. */
+function isHook({ left, right }: AssignmentExpression): boolean {
+  const isBuiltIn =
+    nameOf(left) === 'fetch' || (left.type === 'MemberExpression' && nameOf(left.object) === 'prototype');
+  return isBuiltIn && (right.type === 'FunctionExpression' || right.type === 'ArrowFunctionExpression');
+}
+
+class Rewriting {
+  /** Inner ones come first. */
+  readonly #marks: Mark[] = [];
+  /** Where a parenthesis could join two statements that have no semicolon between them. */
+  readonly #boundaries = new Set<number>();
+
+  visit(node: AnyNode): void {
+    switch (node.type) {
+      case 'AwaitExpression':
+        this.#mark(node.argument, 'awaited');
+        break;
+      case 'ForOfStatement':
+        if (node.await) this.#mark(node.right, 'iterated');
+        break;
+      case 'CallExpression':
+        this.#call(node);
+        break;
+      case 'NewExpression':
+        this.#construction(node);
+        break;
+      case 'AssignmentExpression':
+        this.#assignment(node);
+        break;
+      case 'Program':
+      case 'BlockStatement':
+      case 'StaticBlock':
+      case 'SwitchCase':
+        for (const { start, end } of 'body' in node ? node.body : node.consequent) this.#boundaries.add(start).add(end);
+    }
+  }
+
+  #mark(node: Node | undefined, role: Role, property?: string): void {
+    if (node && node.type !== 'SpreadElement') this.#marks.push({ start: node.start, end: node.end, role, property });
+  }
+
+  #call({ callee, arguments: given }: CallExpression): void {
+    const name = nameOf(callee);
+    if (SCHEDULERS.includes(name)) this.#mark(given[0], 'callback');
+    else if (name === 'addEventListener' && callee.type === 'Identifier') this.#mark(callee, 'listening');
+    else if (name === 'addEventListener') this.#mark(ownerOf(callee), 'listened');
+    else if (callee.type === 'MemberExpression' && PROMISE_METHODS.includes(name)) {
+      for (const callback of given) this.#mark(callback, 'callback');
+    }
+  }
+
+  #construction(node: NewExpression): void {
+    const name = nameOf(node.callee);
+    if (name.endsWith('Observer')) this.#mark(node.arguments[0], 'callback');
+    else if (name === 'Worker') this.#mark(node, 'worker');
+  }
+
+  #assignment(node: AssignmentExpression): void {
+    const { left, operator, right } = node;
+    const name = nameOf(left);
+    if (isHook(node)) {
+      while ((this.#marks.at(-1)?.start ?? -1) >= right.start) this.#marks.pop();
+    } else if (operator === '=' && HANDLER.test(name)) {
+      if (left.type === 'Identifier') this.#mark(right, 'handler', name);
+      else this.#mark(ownerOf(left), 'handled', name);
+    }
+  }
+
+  /** Adds no line, so that those of a stack trace stay true. */
+  applyTo(source: string): string {
+    const before = new Map<number, string>();
+    const after = new Map<number, string>();
+    for (const { start, end, role, property } of this.#marks) {
+      before.set(start, (before.get(start) ?? '') + OPENING);
+      after.set(end, `${after.get(end) ?? ''},"${role}"${property ? `,"${property}"` : ''})`);
+    }
+    const places = [...new Set([...before.keys(), ...after.keys()])].sort((a, b) => a - b);
+    const added = (place: number) =>
+      (after.get(place) ?? '') + (this.#boundaries.has(place) ? ';' : '') + (before.get(place) ?? '');
+    const pieces = places.map((place, index) => source.slice(places[index - 1] ?? 0, place) + added(place));
+    return pieces.join('') + source.slice(places.at(-1) ?? 0);
+  }
+}
+
+const rewritten = new Map<string, string>();
+
+/** A source that cannot be parsed stays as it is, for the page to run or refuse. */
+export function withGuards(source: string, isFunction: boolean): string {
+  if (source.length > MAX_LENGTH || !MAY_WAIT.test(source)) return source;
+  const key = `${isFunction} ${source}`;
+  let result = rewritten.get(key);
+  if (result === undefined) {
+    const rewriting = new Rewriting();
+    result = visitNodes(source, isFunction, (node) => rewriting.visit(node)) ? rewriting.applyTo(source) : source;
+    if (rewritten.size === CACHED_SOURCES) rewritten.clear();
+    rewritten.set(key, result);
+  }
+  return result;
+}
+
+/** Acorn builds its tables on first use, and the snapshot keeps them. */
+export function warmUpGuards(): void {
+  withGuards('async () => { await new Promise((wake) => setTimeout(wake, 1)); return /a/.test(`b`); }', true);
+  rewritten.clear();
+}
