@@ -11,6 +11,8 @@ const MAX_POPUPS_AT_ONCE = 32;
 const POPUP_GAP_MS = 5000;
 /** Each takes the browser some 10 ms, which a stopped page has to wait for. */
 const MAX_NAVIGATIONS_AT_ONCE = 32;
+/** Each costs the browser process time for every other that is pending, and a loop's would take it minutes. */
+const MAX_LOCKS_AT_ONCE = 5000;
 /** So many changes go by freely, and as many again after a pause of this length. Most URL changes count twice. */
 const UNPACED_CHANGES = 10;
 const BURST_GAP_MS = 250;
@@ -39,11 +41,12 @@ function burstCounter(pauseMs: number): { next(): number; forget(): void } {
   return { next, forget };
 }
 
-function limitPopups(): void {
-  const popups = burstCounter(POPUP_GAP_MS);
-  precede(window, 'open', () => {
-    if (popups.next() > MAX_POPUPS_AT_ONCE) throw new Error(`a script may open ${MAX_POPUPS_AT_ONCE} popups at once`);
-  });
+/** Gives a function that throws once a burst has called it more than `max` times. */
+function burstLimit(max: number, pauseMs: number, refusal: string): () => void {
+  const calls = burstCounter(pauseMs);
+  return () => {
+    if (calls.next() > max) throw new Error(`a script may ${refusal} at once`);
+  };
 }
 
 /** Each replaces the one before, yet the browser works through them all, for seconds after their script was stopped. */
@@ -99,7 +102,14 @@ export default function makeInterruptible(): void {
   for (const name of ['alert', 'confirm', 'prompt', 'print'] as const) precede(window, name, () => {});
   // Its continuation goes ahead of the host's commands, so a loop has to be stopped before it asks for the next.
   if ('yield' in scheduler) precede(Scheduler.prototype, 'yield', () => {});
-  limitPopups();
+  precede(window, 'open', burstLimit(MAX_POPUPS_AT_ONCE, POPUP_GAP_MS, `open ${MAX_POPUPS_AT_ONCE} popups`));
+  if ('locks' in navigator) {
+    precede(
+      LockManager.prototype,
+      'request',
+      burstLimit(MAX_LOCKS_AT_ONCE, BURST_GAP_MS, `request ${MAX_LOCKS_AT_ONCE} locks`),
+    );
+  }
   limitNavigations();
   paceUrlAndTitle();
 }

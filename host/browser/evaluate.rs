@@ -62,7 +62,10 @@ async fn call_runner(
     let function = format!("function(){{return arguments[0]({code},{argument},arguments,{has_subject},{as_handle})}}");
     let if_dropped = scopeguard::guard((), |()| unfinished::leave_script(scope, world));
     let result = world.call(function, arguments, Returns::Reference).await;
-    scopeguard::ScopeGuard::into_inner(if_dropped);
+    // One that we have failed may have been stopped midway.
+    if !matches!(result, Err(CallError::Failed(_))) {
+        scopeguard::ScopeGuard::into_inner(if_dropped);
+    }
     result
 }
 

@@ -36,6 +36,7 @@ mod page_ops;
 mod page_state;
 mod pdf;
 mod permissions;
+mod pile_ups;
 mod process_group;
 mod profile;
 mod promise_chains;

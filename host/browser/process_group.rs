@@ -2,22 +2,27 @@
 
 use std::process::Stdio;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use tokio::process::{Child, Command};
 
-/// Forgotten once killed, since its id may be given to another process afterwards.
 #[derive(Clone)]
-pub(super) struct ProcessGroup(Arc<Mutex<Option<Pid>>>);
+pub(super) struct ProcessGroup {
+    /// Forgotten once killed, since its id may be given to another process afterwards.
+    leader: Arc<Mutex<Option<Pid>>>,
+    pauses: Arc<AtomicU64>,
+}
 
 impl ProcessGroup {
     pub(super) fn led_by(leader: Option<u32>) -> Self {
-        Self(Arc::new(Mutex::new(leader.and_then(|id| Pid::from_raw(id.cast_signed())))))
+        let leader = leader.and_then(|id| Pid::from_raw(id.cast_signed()));
+        Self { leader: Arc::new(Mutex::new(leader)), pauses: Arc::default() }
     }
 
     pub(super) fn kill(&self) {
-        if let Some(leader) = self.0.lock().take() {
+        if let Some(leader) = self.leader.lock().take() {
             let _ = kill_process_group(leader, Signal::KILL);
         }
     }
@@ -29,13 +34,18 @@ impl ProcessGroup {
         let renderers: Vec<_> = processes.filter(|process| self.has(*process) && is_renderer(*process)).collect();
         let waker = self.wake_if_we_die()?;
         self.signal(&renderers, Signal::STOP);
+        self.pauses.fetch_add(1, Ordering::Relaxed);
         Some(scopeguard::guard((self.clone(), waker), move |(group, _waker)| group.signal(&renderers, Signal::CONT)))
+    }
+
+    pub(super) fn pauses(&self) -> u64 {
+        self.pauses.load(Ordering::Relaxed)
     }
 
     /// A paused renderer would never notice that its browser has gone. This shell joins the group, and wakes it when
     /// our end of its input closes.
     fn wake_if_we_die(&self) -> Option<Child> {
-        let leader = (*self.0.lock())?;
+        let leader = (*self.leader.lock())?;
         Command::new("/bin/sh")
             .args(["-c", "read _; kill -s CONT 0"])
             .env_clear()
@@ -49,7 +59,7 @@ impl ProcessGroup {
     }
 
     fn has(&self, process: Pid) -> bool {
-        let leader = *self.0.lock();
+        let leader = *self.leader.lock();
         leader.is_some_and(|leader| group_of(process) == Some(leader))
     }
 

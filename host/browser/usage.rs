@@ -7,21 +7,23 @@ use serde::Deserialize;
 use super::instance::Browser;
 use crate::cdp::system_info::GetProcessInfoParams;
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Usage {
+pub(super) struct Processes {
     process_info: Vec<Process>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Process {
     id: u32,
+    #[serde(rename = "type")]
+    kind: String,
     /// In seconds.
     cpu_time: f64,
 }
 
-impl Usage {
+impl Processes {
     /// Of no process, if the browser will not say.
     pub(super) async fn of(browser: &Browser) -> Self {
         browser.root.ask(GetProcessInfoParams::default()).await.unwrap_or_default()
@@ -31,6 +33,11 @@ impl Usage {
         let before = |id| earlier.process_info.iter().find(|old| old.id == id).map_or(0.0, |old| old.cpu_time);
         let seconds = self.process_info.iter().map(|process| process.cpu_time - before(process.id)).sum();
         Duration::try_from_secs_f64(seconds).unwrap_or_default()
+    }
+
+    pub(super) fn network_cpu_time(&self) -> Duration {
+        let service = self.process_info.iter().find(|process| process.kind == "network.mojom.NetworkService");
+        service.and_then(|service| Duration::try_from_secs_f64(service.cpu_time).ok()).unwrap_or_default()
     }
 
     /// Blocks. Only for a browser on this machine, and 0 except on Linux.

@@ -7,11 +7,12 @@ use std::time::Duration;
 use tokio::task::spawn_blocking;
 
 use super::instance::Browser;
+use super::pile_ups::{Load, PileUps};
 use super::process_group::ProcessGroup;
 use super::profile::disk_usage;
-use super::usage::Usage;
+use super::usage::Processes;
 
-const INTERVAL: Duration = Duration::from_millis(500);
+pub(super) const INTERVAL: Duration = Duration::from_millis(500);
 /// Walking the profile costs more than reading a few counters.
 const MEMORY_CHECKS_PER_DISK_CHECK: u64 = 4;
 /// A browser process that is silent for this long will not recover.
@@ -36,11 +37,13 @@ pub(super) async fn run(browser: Arc<Browser>, budget: Budget) {
     // A lasting profile that one page has flooded would otherwise end every later browser.
     let measured = budget.clone();
     let stored_earlier = spawn_blocking(move || measured.disk_usage()).await.unwrap_or_default();
+    let mut pile_ups = PileUps::default();
     for round in 1.. {
         tokio::time::sleep(INTERVAL).await;
         let max_stored = (round % MEMORY_CHECKS_PER_DISK_CHECK == 0).then(|| stored_earlier + budget.disk_bytes);
-        if let Some(reason) = check(&browser, &budget, max_stored).await {
-            browser.end(&reason);
+        match measure(&browser, &budget, max_stored).await {
+            Ok(load) => pile_ups.check(&browser, load, budget.memory_bytes),
+            Err(reason) => browser.end(&reason),
         }
         if browser.connection.ended().is_some_and(|reason| *reason != *super::slot::CLOSED_BY_SNIPPET) {
             return budget.group.kill();
@@ -48,22 +51,23 @@ pub(super) async fn run(browser: Arc<Browser>, budget: Budget) {
     }
 }
 
-/// The reason to end the browser, if there is one. Without `max_stored`, the disk is left out.
-async fn check(browser: &Browser, budget: &Arc<Budget>, max_stored: Option<u64>) -> Option<String> {
-    let asked = tokio::time::timeout(ANSWER_LIMIT, Usage::of(browser));
-    let Ok(usage) = asked.await else { return Some("the browser stopped answering".into()) };
+/// Fails with the reason to end the browser, if there is one. Without `max_stored`, the disk is left out.
+async fn measure(browser: &Browser, budget: &Arc<Budget>, max_stored: Option<u64>) -> Result<Load, String> {
+    let asked = tokio::time::timeout(ANSWER_LIMIT, Processes::of(browser));
+    let Ok(processes) = asked.await else { return Err("the browser stopped answering".into()) };
     let budget = budget.clone();
     let measure = move || {
         let exceeded = |what: &str, limit: u64| {
-            Some(format!("the browser was ended for using over {} MiB of {what} (--browser-{what}-mb)", limit >> 20))
+            Err(format!("the browser was ended for using over {} MiB of {what} (--browser-{what}-mb)", limit >> 20))
         };
-        if usage.memory_bytes() > budget.memory_bytes {
+        let memory_bytes = processes.memory_bytes();
+        if memory_bytes > budget.memory_bytes {
             return exceeded("memory", budget.memory_bytes);
         }
         if max_stored.is_some_and(|max_stored| budget.disk_usage() > max_stored) {
             return exceeded("disk", budget.disk_bytes);
         }
-        None
+        Ok(Load { memory_bytes, network_cpu_time: processes.network_cpu_time(), pauses: budget.group.pauses() })
     };
-    spawn_blocking(measure).await.ok()?
+    spawn_blocking(measure).await.unwrap_or(Ok(Load::default()))
 }

@@ -100,7 +100,8 @@ test('a last tab that closes itself is replaced, with a notice that the session 
 });
 
 const grow = {
-  memory: (megabytes) => `window.held = Array.from({ length: ${megabytes / 50} }, () => new Uint8Array(50e6).fill(1));`,
+  memory: (megabytes) => `window.held = [];
+    while (held.push(new Uint8Array(50e6).fill(1)) < ${megabytes / 50}) await new Promise((next) => setTimeout(next));`,
   disk: (
     megabytes,
   ) => `const file = await (await navigator.storage.getDirectory()).getFileHandle('flood', { create: true });

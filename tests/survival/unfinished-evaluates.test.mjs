@@ -179,15 +179,27 @@ test("the page's handler comes back, unless the page has set another since", asy
   assert.deepEqual(await server.value('return page.evaluate(() => [onkeyup(), onkeydown()]);'), ['first', 'second']);
 });
 
-test('a script of 32,768 characters is dropped, and a longer one runs as it is', async () => {
-  const ticksAfter = async (length) => {
-    await open();
-    await outOfTime(`await page.evaluate(${JSON.stringify(`(${loop()})()`)}.padEnd(${length}));`);
-    return laterTicks();
-  };
-  assert.equal(await ticksAfter(32_768), 0);
-  assert.ok((await ticksAfter(32_769)) > 0);
-});
+for (const [kind, limit, sized] of [
+  ['script', 8192, (length) => JSON.stringify(`(${loop()})()`.padEnd(length))],
+  [
+    'function',
+    32_768,
+    (length) =>
+      `${loop()
+        .slice(0, -1)
+        .padEnd(length - 1)}}`,
+  ],
+]) {
+  test(`a ${kind} of ${limit} characters is dropped, and a longer one runs as it is`, async () => {
+    const ticksAfter = async (length) => {
+      await open();
+      await outOfTime(`await page.evaluate(${sized(length)});`);
+      return laterTicks();
+    };
+    assert.equal(await ticksAfter(limit), 0);
+    assert.ok((await ticksAfter(limit + 1)) > 0);
+  });
+}
 
 test('a script that is nested 100 deep is dropped, and one that is 1,000 deep runs as it is', async () => {
   const ticksAfter = async (depth) => {

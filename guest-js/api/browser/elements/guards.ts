@@ -4,8 +4,9 @@ import type { AnyNode, AssignmentExpression, CallExpression, NewExpression, Node
 import { GUARD, type Role } from '../../../shared/guard.ts';
 import { visitNodes } from './syntax.ts';
 
-/** Parsing is slow here, and a longer text is a library, not a task. */
-const MAX_LENGTH = 32_768;
+/** Parsing is slow here, and a long text is a library, not a task. Those mostly come as scripts. */
+const MAX_FUNCTION_LENGTH = 32_768;
+const MAX_SCRIPT_LENGTH = 8192;
 const CACHED_SOURCES = 16;
 
 const SCHEDULERS = [
@@ -37,17 +38,6 @@ function nameOf(node: AnyNode): string {
   return named.type === 'Identifier' ? named.name : '';
 }
 
-/** The object of a member, unless it is no value, or a `?.` within it decides whether the member is read. */
-function ownerOf(node: AnyNode): AnyNode | undefined {
-  if (node.type !== 'MemberExpression' || node.object.type === 'Super') return undefined;
-  let link: AnyNode = node.object;
-  while (!node.optional && (link.type === 'MemberExpression' || link.type === 'CallExpression')) {
-    if (link.optional) return undefined;
-    link = link.type === 'MemberExpression' ? link.object : link.callee;
-  }
-  return node.object;
-}
-
 /** The page's own work passes through such a function, and must not be held up. */
 function isHook({ left, right }: AssignmentExpression): boolean {
   const isBuiltIn =
@@ -60,6 +50,8 @@ class Rewriting {
   readonly #marks: Mark[] = [];
   /** Where a parenthesis could join two statements that have no semicolon between them. */
   readonly #boundaries = new Set<number>();
+  /** The links of a chain from its first `?.` on. */
+  readonly #optional = new Set<Node>();
 
   visit(node: AnyNode): void {
     switch (node.type) {
@@ -69,7 +61,11 @@ class Rewriting {
       case 'ForOfStatement':
         if (node.await) this.#mark(node.right, 'iterated');
         break;
+      case 'MemberExpression':
+        if (node.optional || this.#optional.has(node.object)) this.#optional.add(node);
+        break;
       case 'CallExpression':
+        if (node.optional || this.#optional.has(node.callee)) this.#optional.add(node);
         this.#call(node);
         break;
       case 'NewExpression':
@@ -90,11 +86,17 @@ class Rewriting {
     if (node && node.type !== 'SpreadElement') this.#marks.push({ start: node.start, end: node.end, role, property });
   }
 
+  /** The object of a member, unless it is no value, or a `?.` within it decides whether the member is read. */
+  #ownerOf(node: AnyNode): Node | undefined {
+    if (node.type !== 'MemberExpression' || node.object.type === 'Super') return undefined;
+    return node.optional || !this.#optional.has(node.object) ? node.object : undefined;
+  }
+
   #call({ callee, arguments: given }: CallExpression): void {
     const name = nameOf(callee);
     if (SCHEDULERS.includes(name)) this.#mark(given[0], 'callback');
     else if (name === 'addEventListener' && callee.type === 'Identifier') this.#mark(callee, 'listening');
-    else if (name === 'addEventListener') this.#mark(ownerOf(callee), 'listened');
+    else if (name === 'addEventListener') this.#mark(this.#ownerOf(callee), 'listened');
     else if (callee.type === 'MemberExpression' && PROMISE_METHODS.includes(name)) {
       for (const callback of given) this.#mark(callback, 'callback');
     }
@@ -113,7 +115,7 @@ class Rewriting {
       while ((this.#marks.at(-1)?.start ?? -1) >= right.start) this.#marks.pop();
     } else if (operator === '=' && HANDLER.test(name)) {
       if (left.type === 'Identifier') this.#mark(right, 'handler', name);
-      else this.#mark(ownerOf(left), 'handled', name);
+      else this.#mark(this.#ownerOf(left), 'handled', name);
     }
   }
 
@@ -137,7 +139,7 @@ const rewritten = new Map<string, string>();
 
 /** A source that cannot be parsed stays as it is, for the page to run or refuse. */
 export function withGuards(source: string, isFunction: boolean): string {
-  if (source.length > MAX_LENGTH || !MAY_WAIT.test(source)) return source;
+  if (source.length > (isFunction ? MAX_FUNCTION_LENGTH : MAX_SCRIPT_LENGTH) || !MAY_WAIT.test(source)) return source;
   const key = `${isFunction} ${source}`;
   let result = rewritten.get(key);
   if (result === undefined) {

@@ -18,9 +18,10 @@ const Visiting = Parser.extend((Base) => {
   const [inherited, own] = [Base.prototype, Extended.prototype] as unknown as [Internals, Internals];
   for (const name of RECURSIVE_METHODS) {
     const method = inherited[name];
-    own[name] = function (this: Parser, ...given) {
+    // None takes more than five arguments, and an array of them is slow.
+    own[name] = function (this: Parser, a, b, c, d, e) {
       if (++depth > MAX_DEPTH) throw new SyntaxError('nested too deeply');
-      const node = method.apply(this, given);
+      const node = method.call(this, a, b, c, d, e);
       depth--;
       return node;
     };
