@@ -5,6 +5,7 @@
 import type { Guard, Role } from '../shared/guard.ts';
 
 type Target = EventTarget & Record<string, unknown>;
+type Callback = (...values: unknown[]) => unknown;
 type Undo = { run(): void; earlier: Undo | undefined };
 
 /** Not a promise, since a page may have replaced those. */
@@ -14,6 +15,11 @@ const NEVER: unknown = { then() {} };
 const isTarget = (value: unknown): value is Target =>
   typeof (value as Target | undefined)?.addEventListener === 'function' &&
   typeof (value as Target).removeEventListener === 'function';
+
+function hasHandler(owner: object, property: string): boolean {
+  const handler = property in owner && (owner as Target)[property];
+  return handler === null || typeof handler === 'function';
+}
 
 export class Activity {
   #state: 'running' | 'returned' | 'dropped' = 'running';
@@ -49,17 +55,21 @@ export class Activity {
       case 'awaited':
         return this.#awaited(value);
       case 'iterated':
-        return this.#iterated(value as AsyncIterable<unknown>);
+        return Symbol.asyncIterator in value || Symbol.iterator in value
+          ? this.#iterated(value as AsyncIterable<unknown>)
+          : value;
       case 'callback':
-        return typeof value === 'function' ? this.#callback(value as () => unknown) : value;
+        return typeof value === 'function' ? this.#callback(value as Callback) : value;
+      case 'holder':
+        return typeof value === 'function' ? this.#holder(value as Callback) : value;
       case 'listened':
         return isTarget(value) ? this.#listened(value) : value;
       case 'listening':
         return value === globalThis.addEventListener ? this.#listened(globalThis).addEventListener : value;
       case 'handled':
-        return property in value && isTarget(value) ? this.#handled(value, property) : value;
+        return hasHandler(value, property) && isTarget(value) ? this.#handled(value, property) : value;
       case 'handler':
-        if (property in globalThis) this.#restoreIfDropped(globalThis, property, value);
+        if (hasHandler(globalThis, property)) this.#restoreIfDropped(globalThis, property, value);
         return value;
       case 'worker':
         this.#ifDropped(() => (value as Worker).terminate());
@@ -76,19 +86,30 @@ export class Activity {
     }
   }
 
-  async *#iterated(items: AsyncIterable<unknown>): AsyncIterable<unknown> {
-    try {
-      for await (const item of items) yield this.#state === 'dropped' ? NEVER : item;
-    } finally {
-      if (this.#state === 'dropped') await NEVER;
-    }
+  #iterated(items: AsyncIterable<unknown>): AsyncIterable<unknown> {
+    const iterator = (async function* () {
+      yield* items;
+    })();
+    const next = () => this.#awaited(iterator.next()) as ReturnType<typeof iterator.next>;
+    return { [Symbol.asyncIterator]: () => ({ next, return: () => iterator.return() }) };
   }
 
-  #callback(callback: (...values: unknown[]) => unknown): unknown {
-    const activity = this;
-    return function (this: unknown, ...values: unknown[]): unknown {
-      return activity.#state === 'dropped' ? NEVER : callback.apply(this, values);
-    };
+  /** A proxy, since a library may take a class there, as in Bluebird's `catch`. */
+  #callback(callback: Callback): Callback {
+    return new Proxy(callback, {
+      apply: (_, receiver, values) => (this.#state === 'dropped' ? NEVER : callback.apply(receiver, values)),
+    });
+  }
+
+  /** The lock is let go, which a callback that never resumes would hold for good. */
+  #holder(callback: Callback): Callback {
+    return (...values) =>
+      this.#state === 'dropped'
+        ? undefined
+        : new Promise((release, fail) => {
+            this.#ifDropped(() => release(undefined));
+            Promise.resolve(callback(...values)).then(release, fail);
+          });
   }
 
   /** The listener itself is added, so that any code can remove it. */

@@ -11,6 +11,8 @@ export type Role =
   | 'iterated'
   /** An argument of a timer, an observer or a promise's method. */
   | 'callback'
+  /** The callback that holds a Web Lock. */
+  | 'holder'
   /** What `addEventListener` is called on. */
   | 'listened'
   /** `addEventListener` itself, when it is called by its bare name. */

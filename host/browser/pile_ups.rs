@@ -28,8 +28,8 @@ const LEAST_NETWORK_WORK: Duration = Duration::from_millis(50);
 #[derive(Clone, Copy, Default)]
 pub(super) struct Load {
     pub memory_bytes: u64,
-    /// A page reports no request until its script has ended, so this is the only sign of a flood of them.
     pub network_cpu_time: Duration,
+    pub network_reports: u64,
     /// How often it has fallen behind with its pages' messages.
     pub pauses: u64,
 }
@@ -41,7 +41,9 @@ impl Load {
 
     fn is_flooded_since(self, earlier: Self) -> bool {
         let is_network_busy = self.network_cpu_time >= earlier.network_cpu_time + LEAST_NETWORK_WORK;
-        self.pauses > earlier.pauses || (is_network_busy && self.has_grown_since(earlier))
+        // A page reports what it has queued only once its script has ended. Reported traffic explains the work.
+        let is_unexplained = self.network_reports == earlier.network_reports;
+        self.pauses > earlier.pauses || (is_network_busy && is_unexplained && self.has_grown_since(earlier))
     }
 }
 
@@ -113,8 +115,10 @@ async fn stop(browser: Arc<Browser>, tab: Arc<Tab>, session: Session, excess: St
     let reason = format!("a script in the page was stopped, because it {excess}");
     browser.notices.push(&reason);
     escalate(&browser, &tab, &session, None).await;
-    // Chromium never answers a command that was stopped.
-    session.fail_pending(&reason);
+    // Chromium never answers a command that was stopped. A navigation that has begun meanwhile ends those anyway.
+    if !is_held(&tab, &session) {
+        session.fail_pending(&reason);
+    }
 }
 
 #[cfg(test)]
@@ -137,12 +141,12 @@ mod tests {
     }
 
     #[test]
-    fn a_busy_network_is_a_flood_only_while_memory_grows() {
-        let is_flooded = |memory_bytes, millis, pauses| {
-            Load { memory_bytes, network_cpu_time: Duration::from_millis(millis), pauses }
-                .is_flooded_since(Load::default())
+    fn a_busy_network_is_a_flood_only_while_memory_grows_and_no_page_reports_traffic() {
+        let is_flooded = |memory_bytes, millis, network_reports, pauses| {
+            let load = Load { memory_bytes, network_cpu_time: Duration::from_millis(millis), network_reports, pauses };
+            load.is_flooded_since(Load::default())
         };
-        assert!(is_flooded(1 << 20, 50, 0) && is_flooded(0, 0, 1));
-        assert!(!is_flooded(0, 500, 0) && !is_flooded(1 << 30, 49, 0));
+        assert!(is_flooded(1 << 20, 50, 0, 0) && is_flooded(0, 0, 1, 1));
+        assert!(!is_flooded(0, 500, 0, 0) && !is_flooded(1 << 30, 49, 0, 0) && !is_flooded(1 << 30, 500, 1, 0));
     }
 }

@@ -1,8 +1,8 @@
 //! Notices a page that no longer answers, and has it freed.
 //!
-//! A busy page is not a hung one, so nothing is stopped while a snippet's own work may be the cause: only when the
-//! hang began before the call, before a navigation, or once the call has ended. And nothing is stopped before a probe
-//! has gone unanswered, since a termination that finds no script running hits the next one.
+//! A busy page is not a hung one, so nothing is stopped here while a snippet's own work may be the cause: only when
+//! the hang began before the call, before a navigation, or once the call has ended. And nothing is stopped before a
+//! probe has gone unanswered, since a termination that finds no script running hits the next one.
 
 use std::collections::HashMap;
 use std::pin::pin;

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use tokio::task::spawn_blocking;
@@ -56,6 +57,7 @@ async fn measure(browser: &Browser, budget: &Arc<Budget>, max_stored: Option<u64
     let asked = tokio::time::timeout(ANSWER_LIMIT, Processes::of(browser));
     let Ok(processes) = asked.await else { return Err("the browser stopped answering".into()) };
     let budget = budget.clone();
+    let network_reports = browser.network_reports.load(Ordering::Relaxed);
     let measure = move || {
         let exceeded = |what: &str, limit: u64| {
             Err(format!("the browser was ended for using over {} MiB of {what} (--browser-{what}-mb)", limit >> 20))
@@ -67,7 +69,12 @@ async fn measure(browser: &Browser, budget: &Arc<Budget>, max_stored: Option<u64
         if max_stored.is_some_and(|max_stored| budget.disk_usage() > max_stored) {
             return exceeded("disk", budget.disk_bytes);
         }
-        Ok(Load { memory_bytes, network_cpu_time: processes.network_cpu_time(), pauses: budget.group.pauses() })
+        Ok(Load {
+            memory_bytes,
+            network_cpu_time: processes.network_cpu_time(),
+            network_reports,
+            pauses: budget.group.pauses(),
+        })
     };
     spawn_blocking(measure).await.unwrap_or(Ok(Load::default()))
 }

@@ -74,6 +74,35 @@ const CASES = {
     return new Promise((done) => worker.addEventListener('message', ({ data }) => done(data)))`,
     42,
   ],
+  "a function's text runs in an attribute": [
+    `const wait = () => setTimeout(() => { window.done('clicked') });
+    document.body.innerHTML = '<button onclick="(' + wait + ')()"></button>';
+    return new Promise((done) => { window.done = done; document.querySelector('button').click() })`,
+    'clicked',
+  ],
+  'a class may stand where a callback usually does': [
+    `const library = { catch: (Kind) => [Kind.name, new Kind() instanceof Kind, new RangeError() instanceof Kind] };
+    return library.catch(class Own extends Error {})`,
+    ['Own', true, false],
+  ],
+  'for await does not unwrap what an async iterator gives': [
+    `const items = { [Symbol.asyncIterator]: () => ({ next: async () => ({ value: Promise.resolve(), done: false }) }) };
+    for await (const item of items) return item instanceof Promise`,
+    true,
+  ],
+  'a property that only looks like a handler is set as usual': [
+    `const strict = new Proxy({ online: false }, { get: (own, name) => own[name] ?? undefined.unknown });
+    class Link extends EventTarget { get online() { return true } }
+    const link = new Link();
+    strict.online = true; link.online = false;
+    return [strict.online, link.online]`,
+    [true, true],
+  ],
+  "a lock's callback gets its lock, and gives its value or its error": [
+    `const failure = await navigator.locks.request('a', () => { throw 'no' }).catch((why) => why);
+    return [await navigator.locks.request('a', { mode: 'shared' }, async (lock) => lock.mode), failure]`,
+    ['shared', 'no'],
+  ],
   'an observer gets its records and itself': [
     `const seen = new Promise((done) => {
       const observer = new MutationObserver(function (records, given) { done([records.length, given === observer, this === observer]) });

@@ -7,7 +7,8 @@ import { fixture, noticesOf } from './fixture.mjs';
 const { site, server, open, assertSameDocument } = await fixture({
   args: ['--browser-memory-mb', '2000', '--timeout-ms', '120000'],
 });
-const usual = await fixture({ args: ['--timeout-ms', '120000'] });
+const pages = { '/large': (_request, response) => response.end('a'.repeat(200_000)) };
+const usual = await fixture({ pages, args: ['--timeout-ms', '120000'] });
 const TOO_MUCH_MEMORY = /stopped, because it took over 500 MiB without a pause .*--browser-memory-mb/;
 
 /** Takes memory at a rate that does not depend on the machine, and answers in between only if `pause` lets it. */
@@ -44,11 +45,15 @@ test('one that takes more without a pause is stopped, loses its timers, and keep
   t.after(release);
   await open();
   const result = await server.execute(`console.log('began');
-    await page.evaluate(() => { setInterval(() => { window.ticks = (window.ticks ?? 0) + 1; }, 10); return (${hoard(Infinity)})(); });`);
+    await page.evaluate(async () => {
+      await new Promise((ticked) => setInterval(() => ticked(window.ticks = (window.ticks ?? 0) + 1), 10));
+      return (${hoard(Infinity)})();
+    });`);
   assert.match(result.error.message, TOO_MUCH_MEMORY);
   assert.deepEqual(result.logs, [{ level: 'log', text: 'began' }]);
-  const ticks = () => server.value('return page.evaluate(() => window.ticks ?? 0);');
+  const ticks = () => server.value('return page.evaluate(() => window.ticks);');
   const before = await ticks();
+  assert.ok(before > 0);
   await assertSameDocument();
   await server.value('await page.waitForTimeout(100);');
   assert.equal(await ticks(), before);
@@ -82,6 +87,40 @@ for (const [name, body] of [
     await usual.assertSameDocument();
   });
 }
+
+const FOR_TEN_SECONDS = 'for (const until = Date.now() + 10_000; Date.now() < until; )';
+
+test('a long run of synchronous requests is no flood', async () => {
+  await usual.open();
+  const result = await usual.server.execute(`await page.evaluate(() => {
+    const bodies = [];
+    ${FOR_TEN_SECONDS} {
+      const request = new XMLHttpRequest();
+      request.open('GET', '/large', false);
+      request.send();
+      if (bodies.length < 2000) bodies.push(request.responseText);
+    }
+  });`);
+  assert.deepEqual([result.ok, result.notices], [true, undefined]);
+});
+
+test("a long script is not stopped for another tab's traffic", async () => {
+  await usual.open();
+  const result = await usual.server.execute(`const tab = await context.newPage();
+    await tab.goto('${usual.site.cross}/');
+    await Promise.all([
+      page.evaluate(() => { ${FOR_TEN_SECONDS}; }),
+      tab.evaluate(async () => {
+        const bodies = [];
+        ${FOR_TEN_SECONDS} {
+          const body = await (await fetch('/large')).text();
+          if (bodies.length < 2000) bodies.push(body);
+        }
+      }),
+    ]);
+    await tab.close();`);
+  assert.deepEqual([result.ok, result.notices], [true, undefined]);
+});
 
 test('a script may request 5,000 locks at once, and no more', async () => {
   const request = async (count) => {

@@ -71,6 +71,10 @@ for (const [name, code, path] of [
   ['a handler', pending(`document.body.onkeyup = () => ${TICK}`), '/busy'],
   ['a handler on the window', pending(`onkeyup = () => ${TICK}`), '/busy'],
   ['an observer', pending(`new MutationObserver(() => ${TICK}).observe(document.body, { attributes: true })`), '/busy'],
+  [
+    'a loop in a method of its own',
+    `page.evaluate(() => { function Job() {} Job.prototype.run = ${loop()}; return new Job().run(); })`,
+  ],
   ['a worker', pending("new Worker('/worker.js')"), '/busy'],
   ['a loop in $eval', `page.$eval('#name', ${loop()})`],
   ['an interval', `page.evaluate(() => new Promise(() => setInterval(() => { ${TICK}; }, 10)))`],
@@ -167,6 +171,17 @@ test("a request of the page's passes through the hook of an evaluate that is dro
   });`);
   held.open();
   assert.equal(await server.value('return page.evaluate(() => asked);'), 200);
+});
+
+test('a lock that it holds or waits for is let go', async () => {
+  await open();
+  const hold = `navigator.locks.request('only', ${loop()})`;
+  await outOfTime(`await page.evaluate(() => Promise.all([${hold}, ${hold}]));`);
+  assert.equal(
+    await server.value("return page.evaluate(() => navigator.locks.request('only', () => 'mine'));"),
+    'mine',
+  );
+  assert.equal(await laterTicks(), 0);
 });
 
 test("the page's handler comes back, unless the page has set another since", async () => {

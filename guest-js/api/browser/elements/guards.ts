@@ -18,13 +18,15 @@ const SCHEDULERS = [
   'postTask',
 ];
 const PROMISE_METHODS = ['then', 'catch', 'finally'];
+const OBSERVER = /^(?:Mutation|Intersection|Resize|Performance|Reporting)Observer$/;
 const HANDLER = /^on[a-z]+$/;
 /** Most sources wait for nothing, and need no parsing. */
 const MAY_WAIT = new RegExp(
-  String.raw`await|${SCHEDULERS.join('|')}|addEventListener|Observer|Worker|\.\s*(?:${PROMISE_METHODS.join('|')})|\bon[a-z]+\s*=`,
+  String.raw`await|${SCHEDULERS.join('|')}|addEventListener|Observer|Worker|locks|\.\s*(?:${PROMISE_METHODS.join('|')})|\bon[a-z]+\s*=`,
 );
-/** It stands by itself, since a function's text may be run elsewhere, as in a worker. */
-const OPENING = `(typeof ${GUARD}=="function"?${GUARD}:v=>v)(`;
+/** A function's text may be run elsewhere, as in a worker or an attribute. So a guard has no quotes, and stands by itself. */
+const quoted = (word: string) => `/${word}/.source`;
+const OPENING = `(typeof ${GUARD}==${quoted('function')}?${GUARD}:v=>v)(`;
 
 interface Mark {
   start: number;
@@ -38,12 +40,7 @@ function nameOf(node: AnyNode): string {
   return named.type === 'Identifier' ? named.name : '';
 }
 
-/** The page's own work passes through such a function, and must not be held up. */
-function isHook({ left, right }: AssignmentExpression): boolean {
-  const isBuiltIn =
-    nameOf(left) === 'fetch' || (left.type === 'MemberExpression' && nameOf(left.object) === 'prototype');
-  return isBuiltIn && (right.type === 'FunctionExpression' || right.type === 'ArrowFunctionExpression');
-}
+const objectOf = (node: AnyNode) => (node.type === 'MemberExpression' ? node.object : node);
 
 class Rewriting {
   /** Inner ones come first. */
@@ -52,6 +49,8 @@ class Rewriting {
   readonly #boundaries = new Set<number>();
   /** The links of a chain from its first `?.` on. */
   readonly #optional = new Set<Node>();
+  /** The source's own classes and functions. */
+  readonly #declared = new Set<string | undefined>();
 
   visit(node: AnyNode): void {
     switch (node.type) {
@@ -73,6 +72,10 @@ class Rewriting {
         break;
       case 'AssignmentExpression':
         this.#assignment(node);
+        break;
+      case 'ClassDeclaration':
+      case 'FunctionDeclaration':
+        this.#declared.add(node.id?.name);
         break;
       case 'Program':
       case 'BlockStatement':
@@ -97,6 +100,7 @@ class Rewriting {
     if (SCHEDULERS.includes(name)) this.#mark(given[0], 'callback');
     else if (name === 'addEventListener' && callee.type === 'Identifier') this.#mark(callee, 'listening');
     else if (name === 'addEventListener') this.#mark(this.#ownerOf(callee), 'listened');
+    else if (name === 'request' && nameOf(objectOf(callee)) === 'locks') this.#mark(given.at(-1), 'holder');
     else if (callee.type === 'MemberExpression' && PROMISE_METHODS.includes(name)) {
       for (const callback of given) this.#mark(callback, 'callback');
     }
@@ -104,14 +108,21 @@ class Rewriting {
 
   #construction(node: NewExpression): void {
     const name = nameOf(node.callee);
-    if (name.endsWith('Observer')) this.#mark(node.arguments[0], 'callback');
+    if (OBSERVER.test(name)) this.#mark(node.arguments[0], 'callback');
     else if (name === 'Worker') this.#mark(node, 'worker');
+  }
+
+  /** The page's own work passes through such a function, and must not be held up. */
+  #isHook({ left, right }: AssignmentExpression): boolean {
+    if (right.type !== 'FunctionExpression' && right.type !== 'ArrowFunctionExpression') return false;
+    const owner = objectOf(left);
+    return nameOf(left) === 'fetch' || (nameOf(owner) === 'prototype' && !this.#declared.has(nameOf(objectOf(owner))));
   }
 
   #assignment(node: AssignmentExpression): void {
     const { left, operator, right } = node;
     const name = nameOf(left);
-    if (isHook(node)) {
+    if (this.#isHook(node)) {
       while ((this.#marks.at(-1)?.start ?? -1) >= right.start) this.#marks.pop();
     } else if (operator === '=' && HANDLER.test(name)) {
       if (left.type === 'Identifier') this.#mark(right, 'handler', name);
@@ -125,7 +136,7 @@ class Rewriting {
     const after = new Map<number, string>();
     for (const { start, end, role, property } of this.#marks) {
       before.set(start, (before.get(start) ?? '') + OPENING);
-      after.set(end, `${after.get(end) ?? ''},"${role}"${property ? `,"${property}"` : ''})`);
+      after.set(end, `${after.get(end) ?? ''},${quoted(role)}${property ? `,${quoted(property)}` : ''})`);
     }
     const places = [...new Set([...before.keys(), ...after.keys()])].sort((a, b) => a - b);
     const added = (place: number) =>
