@@ -54,7 +54,13 @@ impl Hangs {
 /// Stops the script; then its timers and promises too; then all scripts; then gives up the tab.
 ///
 /// `ahead_of_work` is a probe that was sent before a snippet's waiting command, which is to be spared.
-pub(super) async fn escalate(browser: &Browser, tab: &Arc<Tab>, session: &Session, ahead_of_work: Option<Probe>) {
+pub(super) async fn escalate(
+    browser: &Browser,
+    tab: &Arc<Tab>,
+    session: &Session,
+    ahead_of_work: Option<Probe>,
+    time_limit: Duration,
+) {
     if is_held(tab, session) {
         return;
     }
@@ -62,7 +68,7 @@ pub(super) async fn escalate(browser: &Browser, tab: &Arc<Tab>, session: &Sessio
         state.hangs.count += 1;
         state.hangs.count
     });
-    let deadline = Instant::now() + backlog::LIMIT;
+    let deadline = Instant::now() + time_limit;
     let stop = |answer, times| backlog::unless_hopeless(browser, deadline, terminate(session, answer, times));
     let turn_scripts_off = || {
         set_scripts(session, false);

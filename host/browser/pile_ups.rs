@@ -18,8 +18,9 @@ use crate::cdp::Session;
 
 /// A shorter silence is left alone, whatever the script does.
 const LEAST_SILENCE: Duration = Duration::from_secs(5);
-/// The backlog then takes some 10 to 15 s to work off.
 const MAX_FLOODING: Duration = Duration::from_secs(6);
+/// Such a backlog takes some 10 to 15 s, and twice that on a busy machine.
+const WORKING_OFF_LIMIT: Duration = Duration::from_secs(40);
 /// In a round of the watchdog's.
 const LEAST_GROWTH_BYTES: u64 = 1 << 20;
 const LEAST_NETWORK_WORK: Duration = Duration::from_millis(50);
@@ -114,7 +115,7 @@ async fn stop(browser: Arc<Browser>, tab: Arc<Tab>, session: Session, excess: St
     let Ok(_turn) = tab.freeing.try_lock() else { return };
     let reason = format!("a script in the page was stopped, because it {excess}");
     browser.notices.push(&reason);
-    escalate(&browser, &tab, &session, None).await;
+    escalate(&browser, &tab, &session, None, WORKING_OFF_LIMIT).await;
     // Chromium never answers a command that was stopped. A navigation that has begun meanwhile ends those anyway.
     if !is_held(&tab, &session) {
         session.fail_pending(&reason);

@@ -21,7 +21,7 @@ use super::frame_tree::{FrameState, Pending};
 use super::instance::Browser;
 use super::scope::Scope;
 use super::tab::Tab;
-use super::{departure, injected};
+use super::{backlog, departure, injected};
 use crate::cdp::{Session, page, runtime};
 use crate::protocol::{Failure, OpResult, PageId};
 
@@ -193,7 +193,7 @@ async fn free_for(browser: &Arc<Browser>, tab: &Arc<Tab>, session: &Session, ahe
     let (browser, tab, session) = (browser.clone(), tab.clone(), session.clone());
     let freeing = tokio::spawn(async move {
         match tab.freeing.try_lock() {
-            Ok(_turn) => escalate(&browser, &tab, &session, ahead_of_work).await,
+            Ok(_turn) => escalate(&browser, &tab, &session, ahead_of_work, backlog::LIMIT).await,
             Err(_) => drop(tab.freeing.lock().await),
         };
     });
