@@ -94,22 +94,23 @@ export class Activity {
     return { [Symbol.asyncIterator]: () => ({ next, return: () => iterator.return() }) };
   }
 
-  /** A proxy, since a library may take a class there, as in Bluebird's `catch`. */
+  /** A proxy, since a library may take a class there, as in Bluebird's `catch`, or read the function's text. */
   #callback(callback: Callback): Callback {
     return new Proxy(callback, {
       apply: (_, receiver, values) => (this.#state === 'dropped' ? NEVER : callback.apply(receiver, values)),
+      get: (_, name) => (name === 'toString' ? () => callback.toString() : callback[name as keyof Callback]),
     });
   }
 
   /** The lock is let go, which a callback that never resumes would hold for good. */
   #holder(callback: Callback): Callback {
-    return (...values) =>
-      this.#state === 'dropped'
-        ? undefined
-        : new Promise((release, fail) => {
-            this.#ifDropped(() => release(undefined));
-            Promise.resolve(callback(...values)).then(release, fail);
-          });
+    const apply = (_: Callback, receiver: unknown, values: unknown[]) => {
+      if (this.#state === 'dropped') return undefined;
+      const held = callback.apply(receiver, values);
+      if (typeof Lock !== 'function' || !(values[0] instanceof Lock)) return held;
+      return Promise.race([held, new Promise<void>((release) => this.#ifDropped(release))]);
+    };
+    return new Proxy(callback, { apply });
   }
 
   /** The listener itself is added, so that any code can remove it. */

@@ -103,6 +103,12 @@ const CASES = {
     return [await navigator.locks.request('a', { mode: 'shared' }, async (lock) => lock.mode), failure]`,
     ['shared', 'no'],
   ],
+  "a library's own locks and tasks get their callbacks as they are": [
+    `const locks = { size: 1, request(name, callback) { return callback.call(this) + 1 } };
+    const pool = { postTask: (task) => (0, eval)('(' + task + ')')() };
+    return [locks.request('a', function () { return this.size }), pool.postTask(() => 42)]`,
+    [2, 42],
+  ],
   'an observer gets its records and itself': [
     `const seen = new Promise((done) => {
       const observer = new MutationObserver(function (records, given) { done([records.length, given === observer, this === observer]) });

@@ -75,6 +75,14 @@ for (const [name, code, path] of [
     'a loop in a method of its own',
     `page.evaluate(() => { function Job() {} Job.prototype.run = ${loop()}; return new Job().run(); })`,
   ],
+  [
+    'a loop in a method of an unnamed class',
+    `page.evaluate(() => { const Job = class {}; Job.prototype.run = ${loop()}; return new Job().run(); })`,
+  ],
+  [
+    'a loop in a method named fetch',
+    `page.evaluate(() => { const api = {}; api.fetch = ${loop()}; return api.fetch(); })`,
+  ],
   ['a worker', pending("new Worker('/worker.js')"), '/busy'],
   ['a loop in $eval', `page.$eval('#name', ${loop()})`],
   ['an interval', `page.evaluate(() => new Promise(() => setInterval(() => { ${TICK}; }, 10)))`],

@@ -18,6 +18,7 @@ const SCHEDULERS = [
   'postTask',
 ];
 const PROMISE_METHODS = ['then', 'catch', 'finally'];
+const GLOBAL_OBJECTS = ['window', 'self', 'globalThis'];
 const OBSERVER = /^(?:Mutation|Intersection|Resize|Performance|Reporting)Observer$/;
 const HANDLER = /^on[a-z]+$/;
 /** Most sources wait for nothing, and need no parsing. */
@@ -77,6 +78,10 @@ class Rewriting {
       case 'FunctionDeclaration':
         this.#declared.add(node.id?.name);
         break;
+      case 'VariableDeclarator':
+        if (node.init?.type === 'ClassExpression' || node.init?.type === 'FunctionExpression')
+          this.#declared.add(nameOf(node.id));
+        break;
       case 'Program':
       case 'BlockStatement':
       case 'StaticBlock':
@@ -116,7 +121,8 @@ class Rewriting {
   #isHook({ left, right }: AssignmentExpression): boolean {
     if (right.type !== 'FunctionExpression' && right.type !== 'ArrowFunctionExpression') return false;
     const owner = objectOf(left);
-    return nameOf(left) === 'fetch' || (nameOf(owner) === 'prototype' && !this.#declared.has(nameOf(objectOf(owner))));
+    if (nameOf(left) === 'fetch') return owner === left || GLOBAL_OBJECTS.includes(nameOf(owner));
+    return nameOf(owner) === 'prototype' && !this.#declared.has(nameOf(objectOf(owner)));
   }
 
   #assignment(node: AssignmentExpression): void {
