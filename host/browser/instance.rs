@@ -45,8 +45,8 @@ pub(crate) struct Browser {
     pub(super) documents: element::Documents,
     pub(super) hidden_tabs: HiddenTabs,
     pub(super) title: Title,
-    /// How often its pages have told of a request's progress.
-    pub(super) network_reports: AtomicU64,
+    /// How many events its pages have sent.
+    pub(super) reports: AtomicU64,
     /// Never held while a tab's state is being locked.
     registry: Mutex<Registry>,
     tab_added: Notify,
@@ -105,7 +105,7 @@ impl Browser {
             documents: Default::default(),
             hidden_tabs: HiddenTabs::default(),
             title: Title::default(),
-            network_reports: AtomicU64::new(0),
+            reports: AtomicU64::new(0),
             registry: Mutex::default(),
             tab_added: Notify::new(),
             tabs_opening: AtomicUsize::new(0),

@@ -5,6 +5,7 @@
 use std::collections::HashMap;
 use std::mem::{replace, take};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -25,12 +26,20 @@ const WORKING_OFF_LIMIT: Duration = Duration::from_secs(40);
 const LEAST_GROWTH_BYTES: u64 = 1 << 20;
 const LEAST_NETWORK_WORK: Duration = Duration::from_millis(50);
 
+/// Work that pages report as they go explains a busy browser, and leaves little behind.
+pub(super) fn note_report(browser: &Browser, method: &str) {
+    // These come from the browser process, also for the requests of a page that is stuck.
+    if !method.ends_with("ExtraInfo") && !method.starts_with("Fetch.") {
+        browser.reports.fetch_add(1, Ordering::Relaxed);
+    }
+}
+
 /// What the watchdog has measured of the browser.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Load {
     pub memory_bytes: u64,
     pub network_cpu_time: Duration,
-    pub network_reports: u64,
+    pub reports: u64,
     /// How often it has fallen behind with its pages' messages.
     pub pauses: u64,
 }
@@ -42,9 +51,9 @@ impl Load {
 
     fn is_flooded_since(self, earlier: Self) -> bool {
         let is_network_busy = self.network_cpu_time >= earlier.network_cpu_time + LEAST_NETWORK_WORK;
-        // A page reports what it has queued only once its script has ended. Reported traffic explains the work.
-        let is_unexplained = self.network_reports == earlier.network_reports;
-        self.pauses > earlier.pauses || (is_network_busy && is_unexplained && self.has_grown_since(earlier))
+        let is_strained = self.pauses > earlier.pauses || (is_network_busy && self.has_grown_since(earlier));
+        // A page reports the requests that it has queued only once its script has ended.
+        is_strained && self.reports == earlier.reports
     }
 }
 
@@ -142,12 +151,12 @@ mod tests {
     }
 
     #[test]
-    fn a_busy_network_is_a_flood_only_while_memory_grows_and_no_page_reports_traffic() {
-        let is_flooded = |memory_bytes, millis, network_reports, pauses| {
-            let load = Load { memory_bytes, network_cpu_time: Duration::from_millis(millis), network_reports, pauses };
+    fn a_flood_is_a_pause_or_a_busy_network_with_growing_memory_that_no_page_reports() {
+        let is_flooded = |memory_bytes, millis, reports, pauses| {
+            let load = Load { memory_bytes, network_cpu_time: Duration::from_millis(millis), reports, pauses };
             load.is_flooded_since(Load::default())
         };
-        assert!(is_flooded(1 << 20, 50, 0, 0) && is_flooded(0, 0, 1, 1));
-        assert!(!is_flooded(0, 500, 0, 0) && !is_flooded(1 << 30, 49, 0, 0) && !is_flooded(1 << 30, 500, 1, 0));
+        assert!(is_flooded(1 << 20, 50, 0, 0) && is_flooded(0, 0, 0, 1));
+        assert!(!is_flooded(0, 500, 0, 0) && !is_flooded(1 << 30, 49, 0, 0) && !is_flooded(1 << 30, 500, 1, 1));
     }
 }

@@ -13,8 +13,8 @@ use super::instance::Browser;
 use super::tab::{NewTab, TAB_CLOSED, Tab, Target};
 use super::world::FRAME_MOVED;
 use super::{
-    bindings, console, dialogs, downloads, element, emulation, frame_events, network, promise_chains, recovery,
-    remote_policy, scripts, title, tools, utility,
+    bindings, console, dialogs, downloads, element, emulation, frame_events, network, pile_ups, promise_chains,
+    recovery, remote_policy, scripts, title, tools, utility,
 };
 use crate::cdp::{self, Session, page, runtime, target};
 use crate::protocol::{Event, EventKind};
@@ -76,6 +76,7 @@ pub(super) fn route(browser: &Arc<Browser>, event: &cdp::Event) -> Option<()> {
                 browser.hidden_tabs.handle(session_id, event);
                 return None;
             };
+            pile_ups::note_report(browser, method);
             match method {
                 "Inspector.targetCrashed" => crashed(&origin),
                 "Runtime.consoleAPICalled" | "Runtime.exceptionThrown" if !origin.tab.is_workable() => {}

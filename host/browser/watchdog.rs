@@ -57,7 +57,7 @@ async fn measure(browser: &Browser, budget: &Arc<Budget>, max_stored: Option<u64
     let asked = tokio::time::timeout(ANSWER_LIMIT, Processes::of(browser));
     let Ok(processes) = asked.await else { return Err("the browser stopped answering".into()) };
     let budget = budget.clone();
-    let network_reports = browser.network_reports.load(Ordering::Relaxed);
+    let reports = browser.reports.load(Ordering::Relaxed);
     let measure = move || {
         let exceeded = |what: &str, limit: u64| {
             Err(format!("the browser was ended for using over {} MiB of {what} (--browser-{what}-mb)", limit >> 20))
@@ -72,7 +72,7 @@ async fn measure(browser: &Browser, budget: &Arc<Budget>, max_stored: Option<u64
         Ok(Load {
             memory_bytes,
             network_cpu_time: processes.network_cpu_time(),
-            network_reports,
+            reports,
             pauses: budget.group.pauses(),
         })
     };

@@ -104,6 +104,12 @@ test('a long run of synchronous requests is no flood', async () => {
   assert.deepEqual([result.ok, result.notices], [true, undefined]);
 });
 
+test('nor is a long run of console messages', async () => {
+  await usual.open();
+  const result = await usual.server.execute(`await page.evaluate(() => { ${FOR_TEN_SECONDS} console.log('line'); });`);
+  assert.deepEqual([result.ok, result.notices], [true, undefined]);
+});
+
 test("a long script is not stopped for another tab's traffic", async () => {
   await usual.open();
   const result = await usual.server.execute(`const tab = await context.newPage();

@@ -1,7 +1,5 @@
 //! Turns Chromium's Network events into a tab's log, and into the events that a snippet hears.
 
-use std::sync::atomic::Ordering;
-
 use serde::Deserialize;
 use url::Url;
 
@@ -107,9 +105,6 @@ struct WireHeaders {
 
 pub(in crate::browser) fn handle(origin: &Origin, event: &cdp::Event) -> Option<()> {
     let tab = &origin.tab;
-    if matches!(event.method, "Network.dataReceived" | "Network.loadingFinished") {
-        origin.browser.network_reports.fetch_add(1, Ordering::Relaxed);
-    }
     let wire = |direction| {
         let WireHeaders { request_id, headers } = event.decode()?;
         tab.update(|state| state.network.add_wire_headers(request_id, direction, headers.list()));
