@@ -18,10 +18,13 @@ jobs:
       options: --init
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
+      - uses: actions/checkout@v7
+      - uses: actions/setup-node@v7
         with:
           node-version: 20
+      - uses: Swatinem/rust-cache@v2
+        with:
+          shared-key: debian
       - run: .ci/run
 
   deny:
@@ -30,7 +33,7 @@ jobs:
       matrix:
         manifest: [Cargo.toml, guest-js/engine/Cargo.toml]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: EmbarkStudios/cargo-deny-action@v2
         with:
           manifest-path: ${{ matrix.manifest }}
