@@ -1,4 +1,5 @@
 // Bundles the snippet API to OUT/api.js, and each guest-js/injected/NAME.entry.ts to OUT/injected/NAME.js.
+// Writes Playwright's list of devices to OUT/injected/devices.json, for the host.
 // Prints the project's files that went in, and lists the npm packages that did in OUT/packages.json.
 //
 // Usage: node build/bundle.mjs FOLDER_WITH_NODE_MODULES OUT
@@ -8,7 +9,9 @@ import { join } from 'node:path';
 
 const ENTRY_SUFFIX = '.entry.ts';
 const [packages, out] = process.argv.slice(2);
-const { build } = createRequire(join(packages, 'package.json'))('esbuild');
+const require = createRequire(join(packages, 'package.json'));
+const { build } = require('esbuild');
+const devices = JSON.stringify(require('playwright-core').devices);
 
 /** Bundles to a function's body, which `wrap` turns into one expression. Gives the paths of its inputs. */
 async function bundle(outfile, options, wrap) {
@@ -31,7 +34,13 @@ async function bundle(outfile, options, wrap) {
 const bundleApi = () =>
   bundle(
     'api.js',
-    { entryPoints: ['guest-js/api/main.ts'], format: 'cjs', external: ['wasmwright:*'], minifyWhitespace: true },
+    {
+      entryPoints: ['guest-js/api/main.ts'],
+      format: 'cjs',
+      external: ['wasmwright:*'],
+      minifyWhitespace: true,
+      define: { PLAYWRIGHT_DEVICES: devices },
+    },
     (body) => `(load=>modules=>load(name=>modules[name],{}))((require,module)=>{${body};return module.exports})`,
   );
 
@@ -55,6 +64,7 @@ const bundleInjected = (file) =>
 
 await rm(join(out, 'injected'), { recursive: true, force: true });
 await mkdir(join(out, 'injected'), { recursive: true });
+await writeFile(join(out, 'injected/devices.json'), devices);
 const entries = (await readdir('guest-js/injected')).filter((file) => file.endsWith(ENTRY_SUFFIX));
 // esbuild has already printed its errors.
 const bundled = await Promise.all([bundleApi(), ...entries.map(bundleInjected)]).catch((error) => {
@@ -64,5 +74,6 @@ const bundled = await Promise.all([bundleApi(), ...entries.map(bundleInjected)])
 
 const inputs = [...new Set(bundled.flat())];
 const packageOf = (path) => /.*node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(path)?.[1];
-await writeFile(join(out, 'packages.json'), JSON.stringify([...new Set(inputs.map(packageOf).filter(Boolean))].sort()));
-console.log(inputs.filter((path) => !packageOf(path) && !path.startsWith('(disabled)')).join('\n'));
+const used = new Set([...inputs.map(packageOf).filter(Boolean), 'playwright-core']);
+await writeFile(join(out, 'packages.json'), JSON.stringify([...used].sort()));
+console.log(inputs.filter((path) => !packageOf(path) && !/^(\(disabled\)|<define:)/.test(path)).join('\n'));

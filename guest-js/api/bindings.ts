@@ -4,7 +4,8 @@
 
 import type { TabInfo } from 'wasmwright:snippet/context';
 import { MethodCall } from './browser/core/call.ts';
-import { browser, context } from './browser/tabs/context.ts';
+import { browser, devices } from './browser/tabs/browser.ts';
+import { currentContext, setCurrentContext } from './browser/tabs/context.ts';
 import { dispatch } from './browser/tabs/dispatch.ts';
 import { pageOf } from './browser/tabs/page.ts';
 import './browser/unsupported.ts';
@@ -26,9 +27,9 @@ function absent(variable: string): object {
 
 const WITHOUT_BROWSER = { page: absent('page'), context: absent('context'), browser: absent('browser') };
 
-Object.assign(globalThis, { page: undefined, context, browser, stagehand, expect, help });
+Object.assign(globalThis, { page: undefined, context: currentContext(), browser, devices, stagehand, expect, help });
 
 export function bindPage(tab: TabInfo | undefined): void {
-  if (tab) (globalThis as Record<string, unknown>).page = pageOf(tab);
-  else Object.assign(globalThis, WITHOUT_BROWSER);
+  if (tab) setCurrentContext(tab.context);
+  Object.assign(globalThis, tab ? { page: pageOf(tab), context: currentContext() } : WITHOUT_BROWSER);
 }

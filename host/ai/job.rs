@@ -165,7 +165,10 @@ async fn choose_tab(scope: &Scope, request: &Request) -> Result<TabInfo, Failure
     let page: PageId = match named.next() {
         Some(page) if named.all(|other| other == page) => page,
         Some(_) => return Err(Failure::bad_argument("the page and the locators must all belong to one tab")),
-        None => match scope.start(BrowserOperation::Context(context::Operation::ActivePage), 0).await? {
+        None => match scope
+            .start(BrowserOperation::Context(scope.page().context, context::Operation::ActivePage), 0)
+            .await?
+        {
             Outcome::Page(tab) => return Ok(tab),
             _ => return Err(Failure::other("no tab is open; open one with context.newPage()")),
         },

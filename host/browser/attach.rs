@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::context::{Context, MAX_TABS, TabSession, emulation, remote_policy, scripts};
-use super::model::{FrameTree, NewTab, Tab, TabEnd, TabSettings, Target};
+use super::model::{FrameTree, NewTab, Tab, TabEnd, Target};
 use super::page::{dialogs, frame_events, prompts, title, webmcp};
 use super::{element, network};
 use crate::cdp::{self, Session, log, page, runtime, target};
@@ -31,6 +31,7 @@ struct TargetInfo {
     opener_id: Option<String>,
     parent_frame_id: Option<String>,
     subtype: Option<String>,
+    browser_context_id: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -57,16 +58,18 @@ pub(super) fn attached(context: &Arc<Context>, parent: Option<&str>, attached: A
     }
     match (info.kind.as_str(), parent) {
         ("page", None) if info.subtype.is_none() && !context.hidden_tabs.is_ours(&info.url) => {
-            open_tab(context, &session, info, waiting_for_debugger);
+            if let Ok(context) = context.context_of_target(info.browser_context_id.as_deref()) {
+                open_tab(&context, &session, info, waiting_for_debugger);
+            }
         }
-        ("iframe", Some(TabSession { tab, .. })) => {
-            let source = TabSession { context: context.clone(), tab, session: session.clone() };
+        ("iframe", Some(parent)) => {
+            let source = TabSession { session: session.clone(), ..parent };
             let parent = info.parent_frame_id.unwrap_or_default();
             source.tab.update(|state| frame_events::attach(&source, state, &info.target_id, &parent));
             set_up_document(&source);
         }
-        ("worker", Some(TabSession { tab, .. })) => {
-            let source = TabSession { context: context.clone(), tab, session: session.clone() };
+        ("worker", Some(parent)) => {
+            let source = TabSession { session: session.clone(), ..parent };
             register(&source, true);
             session.fire(runtime::EnableParams::default());
             network::enable(&session);
@@ -81,9 +84,9 @@ pub(super) fn attached(context: &Arc<Context>, parent: Option<&str>, attached: A
 }
 
 fn open_tab(context: &Arc<Context>, session: &Session, info: TargetInfo, is_new: bool) {
-    let tabs = context.tabs();
+    let tabs = context.all_tabs();
     let opener = info.opener_id.and_then(|id| tabs.iter().find(|tab| tab.target_id == id));
-    let ours = context.browser.owns_every_tab()
+    let ours = context.owns_every_tab()
         || context.known_tabs.is_ours(&info.target_id)
         || opener.map_or(is_new && context.is_opening_tab(), |opener| opener.ours);
     if let Some(opener) = opener.filter(|_| ours && tabs.iter().filter(|tab| tab.ours).count() >= MAX_TABS) {
@@ -96,12 +99,12 @@ fn open_tab(context: &Arc<Context>, session: &Session, info: TargetInfo, is_new:
     }
     let tab = Tab::new(NewTab {
         id: context.ids.next(),
+        context: context.id,
         frames: FrameTree::new(context.ids.next(), &info.target_id, info.url, session.clone()),
         target_id: info.target_id,
         session: session.clone(),
         opener: opener.map(|opener| opener.id),
         ours,
-        settings: TabSettings { viewport: context.default_viewport(), ..Default::default() },
     });
     context.add_tab(&tab);
     set_up_document(&TabSession { context: context.clone(), tab: tab.clone(), session: session.clone() });

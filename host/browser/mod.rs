@@ -1,6 +1,6 @@
 //! Serves a snippet's operations on one Chromium: tabs, frames, waiting, input and the file policy.
 //!
-//! State is sorted by how long it lives: a [`Supervisor`] for a session, a `Browser` and its `Context` for a process,
+//! State is sorted by how long it lives: a [`Supervisor`] for a session, a `Browser` and its `Context`s for a process,
 //! a `Tab`, and a [`Scope`] for a call. This module knows nothing about Wasm or MCP.
 //!
 //! Invariant: its parts import downward only, in the order that `tests/layers` lists.
@@ -23,7 +23,7 @@ mod running;
 mod supervisor;
 
 pub(crate) use call::{PageState, ParkedScope, Scope};
-pub(crate) use context::{Options, SavedContext, StorageState};
+pub(crate) use context::{ContextOptions, Dimensions, Options, SavedContext, StorageState};
 #[cfg(feature = "cli")]
 pub(crate) use process::find_executable;
 pub(crate) use process::{LaunchOptions, Loss, NoSandbox, Source, remote};

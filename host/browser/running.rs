@@ -7,8 +7,8 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use super::context::{
-    Context, Downloads, SessionData, closing, downloads, emulation, permissions, record, remote_policy, scripts,
-    storage_state,
+    Context, Downloads, SessionData, closing, device, downloads, emulation, permissions, record, remote_policy,
+    scripts, storage_state,
 };
 use super::model::Tab;
 use super::page::prompts;
@@ -133,7 +133,7 @@ impl Running {
             Hold::Process(process) => {
                 // Before the browser's exit frees some room.
                 let had_room = process.check_profile_disk();
-                if context.options.source.has_lasting_profile() {
+                if context.options.lasting_profile().is_some() {
                     closing::ask_to_exit(context, Ending::ShutDown).await;
                     let _ = timeout(closing::POLITE_CLOSE_LIMIT, process.exited()).await;
                 }
@@ -156,6 +156,7 @@ impl Running {
 impl Drop for Running {
     fn drop(&mut self) {
         self.context.end(Ending::ShutDown);
+        self.context.release();
     }
 }
 
@@ -205,12 +206,14 @@ async fn prepare(context: &Arc<Context>, has_used_profile: bool) -> Result<(), F
     }
     if context.browser.origin == BrowserOrigin::Launched {
         let tab = context.first_tab().await?;
+        device::check_time_zone(context, &tab).await?;
         if context.egress.is_restricted() {
             emulation::while_online(context, &tab, check_proxy_is_used(context, &tab)).await?;
         }
     }
     permissions::restore(context).await;
-    record::restore::login(context, has_used_profile).await
+    record::restore::login(context, has_used_profile).await?;
+    record::restore::added_contexts(context).await
 }
 
 /// A wrapper script or a managed policy can switch the proxy off, and the network policy with it.

@@ -74,8 +74,8 @@ impl Supervisor {
         let context = running.context.clone();
         *self.running.lock() = Some(Box::new(running));
         record::report_lost_routes(&context);
-        if let Some(url) = record::restore::take_active_tab(&context) {
-            Box::pin(reopen(&context, url)).await;
+        if let Some((home, url)) = record::restore::take_active_tab(&context) {
+            Box::pin(reopen(&home, url)).await;
         }
         context.spawn(record::capture::after_calls(context.clone()));
         begin_in(&context).await
@@ -152,7 +152,7 @@ impl Supervisor {
         if let Some(loss) = loss {
             let outcome = match browser.origin {
                 BrowserOrigin::Attached => "it was reconnected; what was set for single tabs is gone",
-                _ if self.session.options.source.has_lasting_profile() => "it was restarted, and its tabs are gone",
+                _ if self.session.options.lasting_profile().is_some() => "it was restarted, and its tabs are gone",
                 _ => "it was restarted with the cookies and storage that were last recorded, and its tabs are gone",
             };
             self.session.notices.push(format!("{loss}; {outcome}"));
@@ -167,7 +167,8 @@ impl Supervisor {
 async fn reopen(context: &Arc<Context>, url: String) {
     let to = Destination::Url(GotoRequest { url: url.clone(), referer: None });
     let opening = async {
-        let (call, frame) = (CallState::new(context.clone()), context.active_or_new_tab().await?.main_frame());
+        let tab = if context.is_first() { context.active_or_new_tab().await } else { context.new_tab().await };
+        let (call, frame) = (CallState::new(context.first_context()?), tab?.main_frame());
         navigation::navigate(&call, &frame, Navigation { to, wait_until: None }, Deadline::after(REOPEN_LIMIT)).await
     };
     context.notices.push(match opening.await {

@@ -94,6 +94,10 @@ pub struct SessionConfig {
     pub(super) headed: bool,
     pub(super) no_sandbox: NoSandbox,
     pub(super) viewport: Option<(u32, u32)>,
+    pub(super) device: Option<String>,
+    pub(super) locale: Option<String>,
+    pub(super) timezone: Option<String>,
+    pub(super) user_agent: Option<String>,
     pub(super) browser_args: Vec<String>,
     pub(super) browser_memory_mb: u32,
     pub(super) browser_disk_mb: u32,
@@ -137,6 +141,10 @@ impl Default for SessionConfig {
             headed: false,
             no_sandbox: NoSandbox::OnlyAsRoot,
             viewport: None,
+            device: None,
+            locale: None,
+            timezone: None,
+            user_agent: None,
             browser_args: Vec::new(),
             browser_memory_mb: DEFAULT_BROWSER_MEMORY_MB,
             browser_disk_mb: DEFAULT_BROWSER_DISK_MB,
@@ -301,6 +309,28 @@ impl SessionConfig {
     /// The size of new tabs in CSS pixels, 1280 by 800 by default. An attached browser has no default.
     pub fn viewport(self, width: u32, height: u32) -> Self {
         Self { viewport: Some((width, height)), ..self }
+    }
+
+    /// Makes the first context one of Playwright's devices, such as `Pixel 7`.
+    ///
+    /// [`viewport`](Self::viewport) and [`user_agent`](Self::user_agent) replace the device's own.
+    pub fn device(self, name: impl Into<String>) -> Self {
+        Self { device: Some(name.into()), ..self }
+    }
+
+    /// The first context's language and formats, such as `de-DE`.
+    pub fn locale(self, locale: impl Into<String>) -> Self {
+        Self { locale: Some(locale.into()), ..self }
+    }
+
+    /// The first context's time zone, such as `Europe/Oslo`.
+    pub fn timezone(self, timezone: impl Into<String>) -> Self {
+        Self { timezone: Some(timezone.into()), ..self }
+    }
+
+    /// The first context's user agent.
+    pub fn user_agent(self, user_agent: impl Into<String>) -> Self {
+        Self { user_agent: Some(user_agent.into()), ..self }
     }
 
     /// Adds an argument, such as `--lang=de`, to the launched browser's command line.

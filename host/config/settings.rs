@@ -12,7 +12,7 @@ use super::{
     DEFAULT_BROWSERBASE_TIMEOUT, DEFAULT_VIEWPORT, Functions, ImageValues, PrivateNetwork, RemotePolicy, SessionConfig,
     check_variable_name,
 };
-use crate::browser::{self, StorageState, remote};
+use crate::browser::{self, ContextOptions, Dimensions, StorageState, remote};
 use crate::files::FilesDir;
 use crate::secrets::{MIN_SECRET_CHARS, Secrets};
 use crate::{Error, Store, ai, egress, sandbox, store, trace};
@@ -94,8 +94,8 @@ impl SessionConfig {
     fn browser_options(&self) -> Result<Option<browser::Options>, Error> {
         let switches = Switches::check(&self.browser_args).map_err(blame("browser-arg"))?;
         let egress = self.egress_options(switches.wants_no_proxy)?;
-        let (width, height) = self.viewport.unwrap_or(DEFAULT_VIEWPORT);
-        let viewport = (within("viewport", width, VIEWPORT_SIDE)?, within("viewport", height, VIEWPORT_SIDE)?);
+        let first_context = self.first_context()?;
+        let viewport = first_context.viewport.map_or(DEFAULT_VIEWPORT, |size| (size.width, size.height));
         let source = match &self.browser {
             BrowserChoice::None => return Ok(None),
             BrowserChoice::Launch => browser::Source::Launch(self.launch_options(switches.passed)?),
@@ -113,7 +113,7 @@ impl SessionConfig {
         Ok(Some(browser::Options {
             source,
             viewport,
-            is_viewport_chosen: self.viewport.is_some(),
+            first_context,
             ignore_https_errors: self.ignore_https_errors,
             storage_state: storage_state
                 .transpose()
@@ -124,6 +124,27 @@ impl SessionConfig {
             hang_timeout: self.hang_timeout,
             egress,
         }))
+    }
+
+    fn first_context(&self) -> Result<ContextOptions, Error> {
+        let device = self.device.as_deref().map(ContextOptions::of_device).transpose().map_err(blame("device"))?;
+        let mut options = device.unwrap_or_default();
+        if let Some((width, height)) = self.viewport {
+            let (width, height) =
+                (within("viewport", width, VIEWPORT_SIDE)?, within("viewport", height, VIEWPORT_SIDE)?);
+            (options.viewport, options.screen) = (Some(Dimensions { width, height }), None);
+        }
+        options.check().map_err(|failure| Error::config("viewport", failure.message))?;
+        options.user_agent = self.user_agent.clone().or(options.user_agent);
+        options.check().map_err(|failure| Error::config("user-agent", failure.message))?;
+        // `de_DE.UTF-8` is how a shell spells it.
+        options.locale =
+            self.locale.as_deref().and_then(|name| name.trim().split('.').next()).map(|name| name.replace('_', "-"));
+        if options.locale.as_deref().is_some_and(|name| name.parse::<icu_locale_core::Locale>().is_err()) {
+            return Err(Error::config("locale", "expected a language tag, such as de or de-DE"));
+        }
+        options.timezone_id = self.timezone.as_deref().map(|name| name.trim().to_owned());
+        Ok(options)
     }
 
     fn launch_options(&self, args: Vec<String>) -> Result<browser::LaunchOptions, Error> {

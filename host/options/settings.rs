@@ -53,6 +53,18 @@ pub(crate) struct Settings {
     #[arg(long, value_name = "WxH", value_parser = viewport, help_heading = BROWSER)]
     #[arg(help = with_default("Size of a page", format!("{}x{}", config::DEFAULT_VIEWPORT.0, config::DEFAULT_VIEWPORT.1)))]
     viewport: Option<(u32, u32)>,
+    /// Be one of Playwright's devices, such as "Pixel 7"
+    #[arg(long, value_name = "NAME", help_heading = BROWSER)]
+    device: Option<String>,
+    /// Language and formats of pages, such as de-DE
+    #[arg(long, value_name = "TAG", help_heading = BROWSER)]
+    locale: Option<String>,
+    /// Time zone of pages, such as Europe/Oslo
+    #[arg(long, value_name = "ZONE", help_heading = BROWSER)]
+    timezone: Option<String>,
+    /// User agent of pages and of page.request
+    #[arg(long, value_name = "TEXT", help_heading = BROWSER)]
+    user_agent: Option<String>,
     /// Pass a switch to Chromium; repeatable
     #[arg(long, value_name = "SWITCH", allow_hyphen_values = true, help_heading = BROWSER)]
     pub(crate) browser_arg: Vec<String>,
@@ -188,6 +200,10 @@ impl Settings {
         config = apply(config, self.max_value_bytes, SessionConfig::max_value_bytes);
         config = apply(config, self.headed, SessionConfig::headed);
         config = apply(config, self.viewport, |config, (width, height)| config.viewport(width, height));
+        config = apply(config, self.device.clone(), SessionConfig::device);
+        config = apply(config, self.locale.clone(), SessionConfig::locale);
+        config = apply(config, self.timezone.clone(), SessionConfig::timezone);
+        config = apply(config, self.user_agent.clone(), SessionConfig::user_agent);
         config = apply(config, self.browser_arg.clone(), SessionConfig::browser_arg);
         config = apply(config, self.storage_state.clone(), SessionConfig::storage_state);
         config = apply(config, self.user_data_dir.clone(), SessionConfig::user_data_dir);

@@ -10,11 +10,16 @@ mod screenshot;
 
 pub(crate) use bindings::wasmwright::snippet::completions::{Event, EventKind, Outcome};
 pub(crate) use bindings::wasmwright::snippet::locators::Locator;
-pub(crate) use bindings::wasmwright::snippet::types::{Failure, FailureKind, FrameId, Millis, PageId, Site};
+pub(crate) use bindings::wasmwright::snippet::types::{
+    ContextId, Failure, FailureKind, FrameId, Millis, OwnerId, PageId, Site,
+};
 pub(crate) use bindings::wasmwright::snippet::{
     completions, context, element, input, locators, model, network, page, session, types, web,
 };
 pub(crate) use notices::Notices;
+
+/// The context that a browser starts with.
+pub(crate) const FIRST_CONTEXT: ContextId = 0;
 
 pub(crate) type OpResult = Result<Outcome, Failure>;
 
@@ -23,6 +28,6 @@ pub(crate) type OpResult = Result<Outcome, Failure>;
 pub(crate) enum BrowserOperation {
     Page(FrameId, page::Operation),
     Element(Locator, element::Operation),
-    Context(context::Operation),
+    Context(ContextId, context::Operation),
     Network(network::Operation),
 }

@@ -5,11 +5,13 @@
 
 use futures_util::future::BoxFuture;
 
-use crate::protocol::context::{BrowserOrigin, TabInfo};
+use crate::protocol::context::{BrowserOrigin, ContextInfo, TabInfo};
 use crate::protocol::network::{Exchange, RequestId, RouteChange};
 use crate::protocol::page::FrameInfo;
 use crate::protocol::session::{FunctionCall, LogLevel};
-use crate::protocol::{BrowserOperation, Event, EventKind, Failure, FrameId, Millis, OpResult, PageId, Site, model};
+use crate::protocol::{
+    BrowserOperation, Event, EventKind, Failure, FrameId, Millis, OpResult, OwnerId, PageId, Site, model,
+};
 
 /// Work that a snippet submitted.
 #[derive(Debug)]
@@ -24,12 +26,13 @@ pub(crate) trait Host: Send + Sync {
     /// The sandbox first polls these futures in the order submitted, and drops them when the call ends.
     fn start(&self, operation: Operation, site: &Site) -> BoxFuture<'static, OpResult>;
 
-    fn listen(&self, kind: EventKind, page: Option<PageId>, enabled: bool);
+    fn listen(&self, kind: EventKind, owner: OwnerId, enabled: bool);
     fn change_routes(&self, change: RouteChange) -> Result<(), Failure>;
     fn try_event(&self) -> Option<Event>;
     /// Resolves once `try_event` may have something. It is dropped and made anew for each wait.
     fn event_ready(&self) -> BoxFuture<'_, ()>;
 
+    fn contexts(&self) -> Vec<ContextInfo>;
     fn tabs(&self) -> Vec<TabInfo>;
     fn frames(&self, page: PageId) -> Vec<FrameInfo>;
     fn frame_info(&self, frame: FrameId) -> Option<FrameInfo>;

@@ -81,8 +81,8 @@ impl completions::Host for InstanceData {
         Ok(())
     }
 
-    fn listen(&mut self, kind: EventKind, page: Option<PageId>, enabled: bool) -> Result<()> {
-        self.host.listen(kind, page, enabled);
+    fn listen(&mut self, kind: EventKind, owner: completions::OwnerId, enabled: bool) -> Result<()> {
+        self.host.listen(kind, owner, enabled);
         Ok(())
     }
 }
@@ -108,8 +108,12 @@ impl element::Host for InstanceData {
 }
 
 impl context::Host for InstanceData {
-    fn submit(&mut self, op: context::Operation, timeout: Millis, site: Site) -> Submitted {
-        self.start_in_browser(weight(&op), BrowserOperation::Context(op), timeout, site)
+    fn submit(&mut self, id: context::ContextId, op: context::Operation, timeout: Millis, site: Site) -> Submitted {
+        self.start_in_browser(weight(&op), BrowserOperation::Context(id, op), timeout, site)
+    }
+
+    fn contexts(&mut self) -> Result<Vec<context::ContextInfo>> {
+        Ok(self.host.contexts())
     }
 
     fn tabs(&mut self) -> Result<Vec<context::TabInfo>> {

@@ -16,10 +16,10 @@ use super::images::Displayed;
 use super::logs::Logs;
 use crate::browser::Scope;
 use crate::outcome::LogLevel;
-use crate::protocol::context::{BrowserOrigin, TabInfo};
+use crate::protocol::context::{BrowserOrigin, ContextInfo, TabInfo};
 use crate::protocol::network::{Exchange, RequestId, RouteChange};
 use crate::protocol::page::FrameInfo;
-use crate::protocol::{self, Event, EventKind, Failure, FrameId, OpResult, PageId, Site};
+use crate::protocol::{self, Event, EventKind, Failure, FrameId, OpResult, OwnerId, PageId, Site};
 use crate::sandbox::{Host, Operation};
 use crate::{ai, trace};
 
@@ -128,9 +128,9 @@ impl Host for CallHost {
         }
     }
 
-    fn listen(&self, kind: EventKind, page: Option<PageId>, enabled: bool) {
+    fn listen(&self, kind: EventKind, owner: OwnerId, enabled: bool) {
         if let Some(scope) = &self.scope {
-            scope.listen(kind, page, enabled);
+            scope.listen(kind, owner, enabled);
         }
     }
 
@@ -148,6 +148,10 @@ impl Host for CallHost {
 
     fn event_ready(&self) -> BoxFuture<'_, ()> {
         self.scope.as_ref().map_or_else(|| pending().boxed(), |scope| scope.event_ready().boxed())
+    }
+
+    fn contexts(&self) -> Vec<ContextInfo> {
+        self.scope.as_ref().map(Scope::contexts).unwrap_or_default()
     }
 
     fn tabs(&self) -> Vec<TabInfo> {

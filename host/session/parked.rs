@@ -12,11 +12,11 @@ use futures_util::{FutureExt, TryFutureExt};
 use super::Shared;
 use crate::browser::{ParkedScope, Scope};
 use crate::outcome::Usage;
-use crate::protocol::context::{BrowserOrigin, TabInfo};
+use crate::protocol::context::{BrowserOrigin, ContextInfo, TabInfo};
 use crate::protocol::network::{Exchange, RequestId, RouteChange};
 use crate::protocol::page::FrameInfo;
 use crate::protocol::session::LogLevel;
-use crate::protocol::{Event, EventKind, Failure, FrameId, OpResult, PageId, Site};
+use crate::protocol::{Event, EventKind, Failure, FrameId, OpResult, OwnerId, PageId, Site};
 use crate::sandbox::{Host, Limits, Operation, Parked};
 
 /// For the end of each snippet, with its instance if that set routes and did not trap.
@@ -85,7 +85,7 @@ impl Host for ParkedHost {
         started.map_err(redact).boxed()
     }
 
-    fn listen(&self, _kind: EventKind, _page: Option<PageId>, _enabled: bool) {}
+    fn listen(&self, _kind: EventKind, _owner: OwnerId, _enabled: bool) {}
 
     fn change_routes(&self, change: RouteChange) -> Result<(), Failure> {
         let session = self.session.upgrade().ok_or_else(not_when_parked)?;
@@ -98,6 +98,10 @@ impl Host for ParkedHost {
 
     fn event_ready(&self) -> BoxFuture<'_, ()> {
         self.scope.event_ready().boxed()
+    }
+
+    fn contexts(&self) -> Vec<ContextInfo> {
+        self.scope.view().contexts()
     }
 
     fn tabs(&self) -> Vec<TabInfo> {

@@ -86,10 +86,12 @@ impl Credentials {
     pub(super) fn note_operation(&mut self, operation: &BrowserOperation) {
         use BrowserOperation::{Context, Network, Page};
         match operation {
-            Context(context::Operation::SetCredentials(Some(login))) => self.passwords.add(&login.password),
-            Context(context::Operation::AddCookies(cookies)) => self.note_cookies(cookies),
-            Context(context::Operation::SetStorageState(context::StoredState::Json(json))) => self.note_storage(json),
-            Context(context::Operation::SetExtraHeaders(headers))
+            Context(_, context::Operation::SetCredentials(Some(login))) => self.passwords.add(&login.password),
+            Context(_, context::Operation::AddCookies(cookies)) => self.note_cookies(cookies),
+            Context(_, context::Operation::SetStorageState(context::StoredState::Json(json))) => {
+                self.note_storage(json)
+            }
+            Context(_, context::Operation::SetExtraHeaders(headers))
             | Page(_, page::Operation::SetExtraHeaders(headers)) => self.note_headers(headers),
             Page(_, page::Operation::Navigate(Navigation { to: Destination::Url(to), .. })) => self.note_url(&to.url),
             Network(network::Operation::Fetch(request)) => {

@@ -104,7 +104,7 @@ impl Recording {
         let mut reads_storage = false;
         if let Operation::Browser { operation, .. } = operation {
             progress.credentials.note_operation(operation);
-            reads_storage = matches!(operation, BrowserOperation::Context(context::Operation::StorageState(_)));
+            reads_storage = matches!(operation, BrowserOperation::Context(_, context::Operation::StorageState(_)));
         }
         let index = progress.add(operation, site);
         Step { recording: self.clone(), index, reads_storage, began: Instant::now() }

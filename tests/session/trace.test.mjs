@@ -237,7 +237,7 @@ test("an operation's target is whole at 1,000 bytes, and cut past that", async (
 test("an operation's name is whole at 100 bytes, and cut past that", async () => {
   const { record } = await traced(`const imports = globalThis[Symbol.for('wasmwright.imports')];
     for (const bytes of [100, 101]) {
-      imports.context.submit({ tag: 'active-page' }, 0, { api: 'x'.repeat(bytes), line: 1, column: 1 });
+      imports.context.submit(0, { tag: 'active-page' }, 0, { api: 'x'.repeat(bytes), line: 1, column: 1 });
     }`);
   assert.deepEqual(
     record.operations.map(({ api }) => api),

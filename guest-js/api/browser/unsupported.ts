@@ -3,7 +3,8 @@
 import { MethodCall } from './core/call.ts';
 import { APIRequestContext, APIResponse } from './network/api-request.ts';
 import { Download } from './network/download.ts';
-import { Browser, BrowserContext } from './tabs/context.ts';
+import { Browser } from './tabs/browser.ts';
+import { BrowserContext } from './tabs/context.ts';
 import { Page } from './tabs/page.ts';
 
 type Advice = Record<string, string>;
@@ -13,7 +14,6 @@ const HAR = 'answer requests with route(url, handler)';
 const SOCKETS = "watch sockets with page.on('websocket'), or replace WebSocket with addInitScript";
 const TRACING = 'start the server with --trace-dir';
 const CDP = "a snippet has no raw CDP; use the page's own methods or page.evaluate";
-const ONE_CONTEXT = 'a session has one context; use context.newPage(), and context.clearCookies() to start afresh';
 const CONNECTION = 'load the URL with page.goto, whose response has it';
 
 function refusal(api: string, advice: string): () => never {
@@ -65,8 +65,6 @@ refuse(
   },
 );
 refuse(Browser, 'browser', {
-  newContext: ONE_CONTEXT,
-  newPage: ONE_CONTEXT,
   newBrowserCDPSession: CDP,
   browserType: 'the browser is always Chromium',
   startTracing: TRACING,

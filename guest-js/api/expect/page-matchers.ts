@@ -4,6 +4,7 @@ import type { ElementState, Property } from 'wasmwright:snippet/element';
 import type { MethodCall } from '../browser/core/call.ts';
 import * as is from '../browser/core/checks.ts';
 import { maybe, onFrame, take, takeJson } from '../browser/core/host.ts';
+import { withBaseUrl } from '../browser/core/owners.ts';
 import { urlPattern } from '../browser/core/url-match.ts';
 import { countOf, onElement } from '../browser/elements/run.ts';
 import { functionScript, takeValue } from '../browser/elements/script.ts';
@@ -298,7 +299,8 @@ export const PAGE_MATCHERS: Record<string, PageMatcher> = {
     };
   },
   toHaveURL(call, target, given, options) {
-    const expected = call.argument('expected', given, { ...urlPattern, expected: 'a URL, a RegExp or a function' });
+    const wanted = call.argument('expected', given, { ...urlPattern, expected: 'a URL, a RegExp or a function' });
+    const expected = typeof wanted === 'string' ? withBaseUrl(target.page, wanted) : wanted;
     const rules = call.options(options, TEXT);
     const test = (url: string) => {
       if (typeof expected === 'function') return Boolean(expected(new URL(rules.ignoreCase ? url.toLowerCase() : url)));

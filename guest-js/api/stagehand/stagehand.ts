@@ -3,7 +3,8 @@
 import { begin } from '../browser/core/call.ts';
 import * as is from '../browser/core/checks.ts';
 import { sleep } from '../browser/core/host.ts';
-import { browser, context, requireActivePage } from '../browser/tabs/context.ts';
+import { browser } from '../browser/tabs/browser.ts';
+import { type BrowserContext, currentContext, requireActivePage } from '../browser/tabs/context.ts';
 import { page } from '../browser/tabs/page.ts';
 import { act, extract, metrics, observe } from './model.ts';
 
@@ -25,7 +26,8 @@ async function experimentalBatch(callback: unknown, input?: unknown, options?: u
   const expiry = sleep(call, timeout || undefined, timer.signal).then(() => {
     throw call.error(`Timeout ${timeout}ms exceeded`, 'TimeoutError');
   });
-  const batch = async () => run({ page: tab, context, act, observe, extract, metrics }, throughJson(input));
+  const batch = async () =>
+    run({ page: tab, context: tab.context(), act, observe, extract, metrics }, throughJson(input));
   try {
     return throughJson(await Promise.race([batch(), expiry]));
   } finally {
@@ -40,9 +42,11 @@ export const stagehand = {
   metrics,
   experimentalBatch,
   browser,
-  context,
-  get initialized(): boolean {
-    return !context.isClosed();
+  get context(): BrowserContext {
+    return currentContext();
   },
-  close: (): Promise<void> => context.close(),
+  get initialized(): boolean {
+    return browser.isConnected();
+  },
+  close: (): Promise<void> => browser.close(),
 };

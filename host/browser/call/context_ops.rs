@@ -3,25 +3,31 @@
 use serde::Deserialize;
 
 use crate::browser::context::{
-    clipboard, closing, cookies, downloads, emulation, permissions, remote_policy, scripts, storage_state,
+    added, clipboard, closing, cookies, downloads, emulation, permissions, record, remote_policy, scripts,
+    storage_state,
 };
 use crate::browser::deadline::Deadline;
 use crate::browser::page::{CallState, bindings, clock};
 use crate::cdp::browser::GetVersionParams;
 use crate::protocol::context::Operation;
-use crate::protocol::{Failure, OpResult, Outcome};
+use crate::protocol::{ContextId, Failure, OpResult, Outcome};
 
 const MAX_CREDENTIAL_BYTES: usize = 16 << 10;
 
-pub(super) async fn run(call: &CallState, op: Operation, deadline: Deadline) -> OpResult {
-    deadline.limit("the browser", serve(call, op)).await
+pub(super) async fn run(call: &CallState, id: ContextId, op: Operation, deadline: Deadline) -> OpResult {
+    deadline.limit("the browser", serve(call, id, op)).await
 }
 
-async fn serve(call: &CallState, op: Operation) -> OpResult {
-    let context = &call.context;
+async fn serve(call: &CallState, id: ContextId, op: Operation) -> OpResult {
+    let context = &call.context.context(id)?;
     match op {
+        Operation::NewContext(options) => {
+            let added = added::add(&context.shared, context.ids.next(), options.into(), Default::default()).await?;
+            record::note_added(context);
+            Ok(Outcome::Number(added.id.into()))
+        }
         Operation::NewPage => Ok(Outcome::Page(context.new_tab().await?.info())),
-        Operation::ActivePage => Ok(context.active_tab().map_or(Outcome::Done, |tab| Outcome::Page(tab.info()))),
+        Operation::ActivePage => Ok(context.front_tab().map_or(Outcome::Done, |tab| Outcome::Page(tab.info()))),
         Operation::Cookies(urls) => cookies::get(context, urls).await,
         Operation::AddCookies(list) => cookies::add(context, list).await,
         Operation::ClearCookies(list) => cookies::clear(context, list).await,
@@ -55,7 +61,7 @@ async fn serve(call: &CallState, op: Operation) -> OpResult {
         Operation::DomainPolicy => Ok(context.egress.domain_policy().map_or(Outcome::Done, Outcome::DomainPolicy)),
         Operation::SetDomainPolicy(policy) => {
             context.egress.set_domain_policy(&policy)?;
-            context.settings.lock().domain_policy = context.egress.domain_policy();
+            call.context.settings.lock().domain_policy = context.egress.domain_policy();
             remote_policy::sync(context).await?;
             Ok(Outcome::Done)
         }
@@ -70,6 +76,10 @@ async fn serve(call: &CallState, op: Operation) -> OpResult {
             }
             let Version { product } = context.browser.root.ask(GetVersionParams::default()).await?;
             Ok(Outcome::Text(product.rsplit('/').next().unwrap_or_default().to_owned()))
+        }
+        Operation::Close if !context.is_first() => {
+            added::close(context).await;
+            Ok(Outcome::Done)
         }
         Operation::Close => {
             closing::close_for_snippet(context).await;

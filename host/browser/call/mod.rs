@@ -16,7 +16,7 @@ use crate::browser::page::dialogs;
 
 /// Tells every tab which requests and file choosers are to be held back.
 fn sync_interception(context: &Context) {
-    for tab in context.tabs() {
+    for tab in context.all_tabs() {
         network::sync_interception(context, &tab);
         dialogs::sync_file_chooser(context, &tab);
     }

@@ -2,7 +2,7 @@
 
 use super::Scope;
 use crate::browser::capture::{pdf, screenshot};
-use crate::browser::context::{Context, emulation, scripts};
+use crate::browser::context::{Context, device, emulation, scripts};
 use crate::browser::deadline::Deadline;
 use crate::browser::model::{Frame, Tab, schemes};
 use crate::browser::page::{bindings, dialogs, evaluate, navigation, tags, webmcp};
@@ -39,7 +39,8 @@ pub(super) async fn run(scope: &Scope, frame: FrameId, op: Operation, deadline: 
 }
 
 async fn in_frame(scope: &Scope, frame: &Frame, op: Operation, deadline: Deadline) -> OpResult {
-    let (call, context, tab) = (&*scope.call, &scope.call.context, &frame.tab);
+    let (call, tab) = (&*scope.call, &frame.tab);
+    let context = &call.context.context_of(tab)?;
     let done = |()| Outcome::Done;
     match op {
         Operation::Navigate(to) => navigation::navigate(call, frame, to, deadline).await,
@@ -81,7 +82,7 @@ async fn in_frame(scope: &Scope, frame: &Frame, op: Operation, deadline: Deadlin
         Operation::Expose(name) => bindings::expose(context, Some(tab), name).await,
         Operation::Unexpose(name) => bindings::unexpose(context, Some(tab), &name),
         Operation::SetExtraHeaders(headers) => emulation::set_headers(context, Some(tab), headers).await,
-        Operation::SetViewport(viewport) => emulation::set_viewport(tab, viewport).await,
+        Operation::SetViewport(viewport) => device::set_viewport(context, tab, viewport).await,
         Operation::EmulateMedia(media) => emulation::emulate_media(context, tab, media).await,
         Operation::Screenshot(options) => Box::pin(screenshot::take(&scope.elements, tab, options, deadline)).await,
         Operation::Pdf(options) => deadline.limit("the PDF", pdf::print(call, tab, options)).await,

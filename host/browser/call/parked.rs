@@ -40,8 +40,8 @@ impl Scope {
     pub(crate) fn review_routes(&self) {
         routing::forget_closed_tabs(self.context());
         let lost = self.context().sink.routes.lost().filter(|_| self.context().browser.ending().is_none());
-        let Some((page, pattern, count)) = lost else { return };
-        let owner = if page.is_some() { "page" } else { "context" };
+        let Some((place, pattern, count)) = lost else { return };
+        let owner = if self.context().tab(place).is_some() { "page" } else { "context" };
         let others = if count > 1 { format!(" and {} more", count - 1) } else { String::new() };
         self.notices().push(format!(
             "Routes whose snippet was stopped have no handler, and abort the requests that they may match. Set them \

@@ -21,11 +21,13 @@ use crate::browser::page::{CallState, bindings, dialogs, navigation};
 use crate::browser::process::remote;
 use crate::browser::{element, input, network};
 use crate::cdp::runtime::ReleaseObjectGroupParams;
-use crate::protocol::context::{BrowserOrigin, TabInfo};
+use crate::protocol::context::{BrowserOrigin, ContextInfo, TabInfo};
 use crate::protocol::network::Operation as NetworkOperation;
 use crate::protocol::network::RouteChange;
 use crate::protocol::page::FrameInfo;
-use crate::protocol::{BrowserOperation, Event, EventKind, Failure, FrameId, Millis, Notices, OpResult, PageId};
+use crate::protocol::{
+    BrowserOperation, Event, EventKind, Failure, FrameId, Millis, Notices, OpResult, OwnerId, PageId,
+};
 
 /// A busy page gets its keys back when it wakes.
 const RELEASE_LIMIT: Duration = Duration::from_millis(500);
@@ -100,6 +102,10 @@ impl Scope {
         self.call.notices()
     }
 
+    pub(crate) fn contexts(&self) -> Vec<ContextInfo> {
+        self.context().context_infos()
+    }
+
     pub(crate) fn tabs(&self) -> Vec<TabInfo> {
         self.context().visible_tabs().iter().map(|tab| tab.info()).collect()
     }
@@ -138,7 +144,7 @@ impl Scope {
                     let frame = call.frame(locator.frame)?;
                     scope.in_page(&frame, element::run(elements, locator, op, deadline).boxed()).await
                 }
-                BrowserOperation::Context(op) => context_ops::run(call, op, deadline).boxed().await,
+                BrowserOperation::Context(id, op) => context_ops::run(call, id, op, deadline).boxed().await,
                 BrowserOperation::Network(op) => {
                     // The page's process holds a response's body.
                     let holder = if let NetworkOperation::Body(request) = op { scope.frame_of(request) } else { None };
@@ -154,7 +160,7 @@ impl Scope {
     }
 
     fn frame_of(&self, request: u32) -> Option<Frame> {
-        let frame = self.context().tabs().iter().find_map(|tab| tab.state().network.get(request)?.request.frame)?;
+        let frame = self.context().all_tabs().iter().find_map(|tab| tab.state().network.get(request)?.request.frame)?;
         self.call.frame(frame).ok()
     }
 
@@ -171,9 +177,8 @@ impl Scope {
         self.other_operations.fetch_sub(1, Ordering::Relaxed);
     }
 
-    pub(crate) fn listen(&self, kind: EventKind, page: Option<PageId>, enabled: bool) {
-        let is_unknown_tab = page.is_some_and(|page| self.context().tab(page).is_none());
-        if (enabled && is_unknown_tab) || !self.listeners.set(kind, page, enabled) {
+    pub(crate) fn listen(&self, kind: EventKind, owner: OwnerId, enabled: bool) {
+        if (enabled && !self.context().owner_ids().contains(&owner)) || !self.listeners.set(kind, owner, enabled) {
             return;
         }
         match kind {
@@ -227,10 +232,12 @@ impl Scope {
     /// Call it after the operations have been dropped. `cut_short` says that a deadline or a cancellation ended the call.
     pub(crate) async fn finish(&self, cut_short: bool) -> Option<PageState> {
         let context = self.context();
-        bindings::end_call(context);
+        context.contexts().iter().for_each(|context| bindings::end_call(context));
         context.sink.disconnect();
+        let tabs = context.all_tabs();
+        context.sink.keep_pages(|page| tabs.iter().any(|tab| tab.id == page));
         downloads::end_call(context);
-        for tab in context.tabs() {
+        for tab in tabs {
             dialogs::dismiss_open(context, &tab);
             tab.state().network.forget_unreachable();
         }

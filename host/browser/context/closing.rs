@@ -16,7 +16,7 @@ use crate::protocol::context::BrowserOrigin;
 const SAVE_LIMIT: Duration = Duration::from_secs(1);
 pub(crate) const POLITE_CLOSE_LIMIT: Duration = Duration::from_secs(3);
 
-/// Ends the browser for `context.close()`. What is left of it goes at the next call, or with the session.
+/// Ends the browser, as closing its first context does. What is left of it goes at the next call, or with the session.
 pub(crate) async fn close_for_snippet(context: &Context) {
     if context.options.keeps_login_on_close {
         record::capture::everything(context).await;
@@ -32,7 +32,7 @@ pub(crate) async fn close_for_snippet(context: &Context) {
 
 /// Chromium may exit before it has written a lasting profile's cookies and localStorage, so they are saved first.
 pub(crate) async fn ask_to_exit(context: &Context, ending: Ending) {
-    if context.options.source.has_lasting_profile() {
+    if context.options.lasting_profile().is_some() {
         let _ = timeout(SAVE_LIMIT, save_cookies(context)).await;
         let _ = timeout(SAVE_LIMIT, save_local_storage(context)).await;
     }
@@ -42,12 +42,12 @@ pub(crate) async fn ask_to_exit(context: &Context, ending: Ending) {
 
 /// Writes a lasting profile's cookies to disk, which Chromium does by itself only every 30 s.
 pub(super) async fn save_cookies(context: &Context) -> Result<(), Failure> {
-    if context.options.source.has_lasting_profile() { wait_for_writes(context, "cookies").await } else { Ok(()) }
+    if context.options.lasting_profile().is_some() { wait_for_writes(context, "cookies").await } else { Ok(()) }
 }
 
 /// Chromium begins to write an origin's items once its last document has gone.
 async fn save_local_storage(context: &Context) -> Result<(), Failure> {
-    let tabs = context.tabs();
+    let tabs = context.all_tabs();
     tabs.iter().for_each(|tab| context.close_tab(tab, false));
     for tab in tabs {
         tab.closed().await;
@@ -64,6 +64,6 @@ async fn wait_for_writes(context: &Context, storage_type: &str) -> Result<(), Fa
 
 pub(crate) async fn close_our_tabs(context: &Context) {
     let close = |tab: &Arc<Tab>| context.browser.root.send(target::CloseTargetParams::new(tab.target_id.clone()));
-    let closing = futures_util::future::join_all(context.tabs().iter().filter(|tab| context.owns(tab)).map(close));
+    let closing = futures_util::future::join_all(context.all_tabs().iter().filter(|tab| context.owns(tab)).map(close));
     let _ = timeout(POLITE_CLOSE_LIMIT, closing).await;
 }

@@ -1,4 +1,4 @@
-//! Settings that outlast a call: viewport, media, headers, position and being offline.
+//! Settings that outlast a call: media, headers, position and being offline.
 //!
 //! Chromium keeps them for each target, so every new cross-process frame and worker is given them too.
 
@@ -7,16 +7,15 @@ use std::sync::Arc;
 
 use serde::de::IgnoredAny;
 
-use super::{Context, TabSession, scripts};
+use super::options::MEDIA_FEATURES;
+use super::{Context, TabSession, device, scripts};
 use crate::browser::model::Tab;
-use crate::cdp::{Reply, Session, emulation, network, security};
+use crate::cdp::{Reply, Session, emulation, network};
 use crate::protocol::context::Geolocation;
-use crate::protocol::page::{Media, Viewport};
+use crate::protocol::page::Media;
 use crate::protocol::types::Header;
 use crate::protocol::{Failure, OpResult, Outcome};
 
-const MAX_VIEWPORT_SIDE: u32 = 16_384;
-const MAX_SCALE_FACTOR: f64 = 10.0;
 const MAX_HEADER_BYTES: usize = 128 << 10;
 const MAX_MEDIA_VALUE_BYTES: usize = 32;
 
@@ -24,37 +23,32 @@ type Sent = Reply<IgnoredAny>;
 
 pub(crate) fn apply_to_document(source: &TabSession) {
     let TabSession { context, tab, session } = source;
-    apply_to_worker(source);
+    apply_to_requests(source);
     if *session == tab.session {
         // Every tab then believes that it has focus, whichever is in front.
         session.fire(emulation::SetFocusEmulationEnabledParams::new(true));
-        let viewport = tab.state().settings.viewport;
-        drop(viewport.map(|viewport| send_viewport(tab, viewport)));
         if tab.ours {
-            apply_options(context, tab);
+            device::apply_to_tab(context, tab);
         }
         if context.settings.lock().geolocation.is_some() {
             drop(send_geolocation(context, tab, session));
         }
     } else {
         drop(send_media(context, tab, session));
+        if tab.state().settings.follows_options {
+            device::apply_to_process(context, session);
+        }
     }
 }
 
-/// The operator's choices. In an attached browser they are for the tabs that snippets open or navigate.
-pub(crate) fn apply_options(Context { browser, options, .. }: &Context, tab: &Tab) {
-    if options.ignore_https_errors {
-        // Only the browser's own session covers service workers and shared workers.
-        let session = if browser.owns_every_tab() { &browser.root } else { &tab.session };
-        session.fire(security::SetIgnoreCertificateErrorsParams::new(true));
-    }
-    if options.is_viewport_chosen && tab.state().settings.viewport.is_none() {
-        tab.state().settings.viewport = Some(options.viewport());
-        drop(send_viewport(tab, options.viewport()));
+pub(crate) fn apply_to_worker(source: &TabSession) {
+    apply_to_requests(source);
+    if source.tab.state().settings.follows_options {
+        device::send_user_agent(&source.context.own_options, &source.session);
     }
 }
 
-pub(crate) fn apply_to_worker(TabSession { context, tab, session }: &TabSession) {
+fn apply_to_requests(TabSession { context, tab, session }: &TabSession) {
     let has_tab_headers = !tab.state().settings.headers.is_empty();
     if has_tab_headers || !context.settings.lock().headers.is_empty() {
         drop(send_headers(context, tab, session));
@@ -78,41 +72,17 @@ async fn broadcast(context: &Context, tabs: &[Arc<Tab>], send: fn(&Context, &Tab
     Ok(Outcome::Done)
 }
 
-pub(crate) async fn set_viewport(tab: &Tab, viewport: Viewport) -> OpResult {
-    let Viewport { size, device_scale_factor: scale } = viewport;
-    let fits = |side: u32| side > 0 && f64::from(side) * scale <= f64::from(MAX_VIEWPORT_SIDE);
-    if !(scale > 0.0 && scale <= MAX_SCALE_FACTOR && fits(size.width) && fits(size.height)) {
-        return Err(Failure::bad_argument(format!(
-            "a viewport has 1 to {MAX_VIEWPORT_SIDE} device pixels a side, and a deviceScaleFactor up to {MAX_SCALE_FACTOR}"
-        )));
-    }
-    tab.state().settings.viewport = Some(viewport);
-    send_viewport(tab, viewport).await?;
-    Ok(Outcome::Done)
-}
-
-fn send_viewport(tab: &Tab, Viewport { size, device_scale_factor }: Viewport) -> Sent {
-    tab.session.send(emulation::SetDeviceMetricsOverrideParams {
-        screen_width: Some(size.width.into()),
-        screen_height: Some(size.height.into()),
-        ..emulation::SetDeviceMetricsOverrideParams::new(size.width, size.height, device_scale_factor, false)
-    })
-}
-
 pub(crate) async fn emulate_media(context: &Context, tab: &Arc<Tab>, media: Media) -> OpResult {
-    let features = [
-        ("prefers-color-scheme", media.color_scheme),
-        ("prefers-reduced-motion", media.reduced_motion),
-        ("forced-colors", media.forced_colors),
-        ("prefers-contrast", media.contrast),
-    ];
+    let values = [media.color_scheme, media.reduced_motion, media.forced_colors, media.contrast];
     let is_too_long = |value: &Option<String>| value.as_ref().is_some_and(|value| value.len() > MAX_MEDIA_VALUE_BYTES);
-    if is_too_long(&media.media) || features.iter().any(|(_, value)| is_too_long(value)) {
+    if is_too_long(&media.media) || values.iter().any(is_too_long) {
         return Err(Failure::bad_argument("no media feature has such a value"));
     }
     tab.update(|state| {
         let settings = &mut state.settings;
-        settings.media_features.extend(features.into_iter().filter_map(|(name, value)| Some((name, value?))));
+        settings
+            .media_features
+            .extend(MEDIA_FEATURES.into_iter().zip(values).filter_map(|(name, value)| Some((name, value?))));
         if let Some(media_type) = media.media {
             settings.media_type = media_type;
         }
@@ -120,7 +90,7 @@ pub(crate) async fn emulate_media(context: &Context, tab: &Arc<Tab>, media: Medi
     broadcast(context, std::slice::from_ref(tab), send_media).await
 }
 
-fn send_media(_: &Context, tab: &Tab, session: &Session) -> Sent {
+pub(super) fn send_media(_: &Context, tab: &Tab, session: &Session) -> Sent {
     let settings = &tab.state().settings;
     let features = settings.media_features.iter().map(|(name, value)| emulation::MediaFeature::new(*name, value));
     session.send(emulation::SetEmulatedMediaParams {

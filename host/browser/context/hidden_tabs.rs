@@ -72,12 +72,13 @@ impl Drop for Closer {
     }
 }
 
-/// Chromium drops its session cookies, and so its logins, as its last window closes.
+/// Chromium drops the first context's session cookies, and so its logins, as that one's last window closes.
 pub(crate) fn keep_a_window(context: &Context, closing: &Tab) {
     closing.state().is_closing = true;
     // A popup may close itself at any time.
     let may_go = |tab: &Arc<Tab>| tab.opener.is_some() || tab.state().is_closing;
-    let is_last = context.browser.origin == BrowserOrigin::Launched && context.tabs().iter().all(may_go);
+    let Some(first) = context.context_of(closing).ok().filter(|own| own.is_first()) else { return };
+    let is_last = context.browser.origin == BrowserOrigin::Launched && first.tabs().iter().all(may_go);
     if is_last && !context.hidden_tabs.keeps_window.swap(true, Ordering::Relaxed) {
         context.browser.root.fire(target::CreateTargetParams::new(&context.hidden_tabs.url));
     }
@@ -87,7 +88,7 @@ pub(crate) fn keep_a_window(context: &Context, closing: &Tab) {
 pub(crate) fn report_if_windowless(context: &Context) {
     let is_kept = context.hidden_tabs.keeps_window.load(Ordering::Relaxed);
     let is_launched_and_live = context.browser.origin == BrowserOrigin::Launched && context.browser.ending().is_none();
-    if is_launched_and_live && !is_kept && context.tabs().is_empty() {
+    if is_launched_and_live && !is_kept && context.is_first() && context.tabs().is_empty() {
         context.notices.push("the last tab closed itself, so the browser dropped its session cookies");
     }
 }
@@ -108,7 +109,12 @@ impl HiddenTab {
         let (sender, created) = tokio::sync::oneshot::channel();
         let root = context.browser.root.clone();
         let command = target::CreateTargetParams::new(&context.hidden_tabs.url);
-        let command = target::CreateTargetParams { hidden: Some(true), background: Some(true), ..command };
+        let command = target::CreateTargetParams {
+            hidden: Some(true),
+            background: Some(true),
+            browser_context_id: context.browser_context_id(),
+            ..command
+        };
         context.browser.root.then(command, |Created { target_id }| drop(sender.send(Closer(root, target_id))));
         let closer = created.await.map_err(|_| Failure::other("the browser would not open a hidden tab"))?;
 
@@ -152,7 +158,7 @@ pub(crate) async fn with_shared_tab<T>(
     let tab = match shared.take().filter(|tab| !tab.events.is_closed()) {
         Some(tab) => tab,
         None => {
-            let tab = HiddenTab::open(context).await?;
+            let tab = HiddenTab::open(&*context.first_context()?).await?;
             tab.evaluate(concat!("void (globalThis.answerIntl = ", injected!("intl"), ")")).await?;
             tab
         }

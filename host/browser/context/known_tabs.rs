@@ -25,7 +25,7 @@ struct TargetIds {
 impl KnownTabs {
     /// Call it as a connection ends, before its tabs are dropped. One that saw no tabs changes nothing.
     pub(crate) fn note(&self, context: &Context) {
-        let tabs = context.tabs();
+        let tabs = context.all_tabs();
         if context.browser.owns_every_tab() {
             // The next browser has a notice of its own.
             self.note_named(None);
@@ -75,5 +75,5 @@ impl KnownTabs {
 }
 
 fn find(context: &Context, target_id: &str) -> Option<Arc<Tab>> {
-    context.tabs().into_iter().find(|tab| tab.target_id == target_id)
+    context.all_tabs().into_iter().find(|tab| tab.target_id == target_id)
 }

@@ -67,7 +67,11 @@ pub(crate) async fn grant(context: &Context, Grant { permissions, origin }: Gran
 
 async fn send(context: &Context, (name, origin): (String, Option<String>)) -> Result<(), Failure> {
     let command = SetPermissionParams::new(descriptor(&name)?, PermissionSetting::Granted);
-    context.browser.root.send(SetPermissionParams { origin, ..command }).await?;
+    context
+        .browser
+        .root
+        .send(SetPermissionParams { origin, browser_context_id: context.browser_context_id(), ..command })
+        .await?;
     Ok(())
 }
 
@@ -79,6 +83,6 @@ pub(crate) async fn restore(context: &Context) {
 
 pub(crate) async fn clear(context: &Context) -> OpResult {
     context.settings.lock().permissions.clear();
-    context.browser.root.send(ResetPermissionsParams::default()).await?;
+    context.browser.root.send(ResetPermissionsParams { browser_context_id: context.browser_context_id() }).await?;
     Ok(Outcome::Done)
 }

@@ -1,4 +1,4 @@
-//! Scripts that run before a page's own, in every new document of a tab or of the whole browser.
+//! Scripts that run before a page's own, in every new document of a tab or of a whole context.
 
 use std::sync::Arc;
 
@@ -44,10 +44,12 @@ pub(crate) async fn add(
         exposes,
     };
     let tabs = context.tabs();
+    let others = context.contexts().into_iter().filter(|other| other.id != context.id);
+    let bytes_elsewhere: usize = others.map(|other| bytes_of(&other.settings.lock().scripts)).sum();
     {
         let scripts = &mut context.settings.lock().scripts;
         scripts.retain(|script| tabs.iter().any(|tab| script.covers(tab.id)) || script.tab.is_none());
-        let bytes: usize = scripts.iter().chain([&script]).map(|script| script.source.len()).sum();
+        let bytes = bytes_elsewhere + bytes_of(scripts) + script.source.len();
         if scripts.len() >= MAX_SCRIPTS || bytes > MAX_SCRIPT_BYTES {
             return Err(Failure::policy(format!(
                 "init scripts and exposed functions are limited to {MAX_SCRIPTS}, of {} MiB in all",
@@ -58,6 +60,10 @@ pub(crate) async fn add(
     }
     flush_briefly(&install_everywhere(context, &script)).await;
     Ok(script.id)
+}
+
+fn bytes_of(scripts: &[InitScript]) -> usize {
+    scripts.iter().map(|script| script.source.len()).sum()
 }
 
 /// Gives a new browser the scripts for all tabs that the session's last one had.

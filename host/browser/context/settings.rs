@@ -1,4 +1,4 @@
-//! What snippets have set for all tabs. It is plain data that the session owns, so a new browser starts with it.
+//! What snippets have set for all tabs of a context. It is plain data, so a new browser can start with it.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -11,6 +11,7 @@ use crate::protocol::types::Header;
 
 #[derive(Default, Serialize)]
 pub(crate) struct ContextSettings {
+    /// Only the first context has one, and it covers them all.
     pub domain_policy: Option<DomainPolicy>,
     pub headers: Vec<Header>,
     pub credentials: Option<Credentials>,

@@ -1,4 +1,4 @@
-//! A context's tabs: which there are, which is in front, and their opening and closing.
+//! A browser's tabs: which there are, which is in front, and their opening and closing.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -8,10 +8,10 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use tokio::sync::Notify;
 
-use super::{Context, hidden_tabs, scripts};
+use super::{Context, device, hidden_tabs, scripts};
 use crate::browser::model::{Probe, Tab, TabEnd};
 use crate::cdp::{self, Session, page, target};
-use crate::protocol::{Event, EventKind, Failure, PageId};
+use crate::protocol::{Event, EventKind, Failure, OwnerId, PageId};
 
 pub(crate) const MAX_TABS: usize = 64;
 
@@ -57,13 +57,24 @@ impl Registry {
 }
 
 impl Context {
-    /// Every tab, oldest first, including those that snippets may not see.
-    pub(crate) fn tabs(&self) -> Vec<Arc<Tab>> {
+    /// Every tab of every context, oldest first, including those that snippets may not see.
+    pub(crate) fn all_tabs(&self) -> Vec<Arc<Tab>> {
         self.tabs.registry.lock().tabs.clone()
     }
 
+    /// As `all_tabs`, for this context.
+    pub(crate) fn tabs(&self) -> Vec<Arc<Tab>> {
+        self.tabs.registry.lock().tabs.iter().filter(|tab| tab.context == self.id).cloned().collect()
+    }
+
+    /// The open tabs and contexts.
+    pub(crate) fn owner_ids(&self) -> Vec<OwnerId> {
+        self.all_tabs().iter().map(|tab| tab.id).chain(self.contexts().iter().map(|context| context.id)).collect()
+    }
+
+    /// Those of every context.
     pub(crate) fn visible_tabs(&self) -> Vec<Arc<Tab>> {
-        self.tabs().into_iter().filter(|tab| is_visible(tab)).collect()
+        self.all_tabs().into_iter().filter(|tab| is_visible(tab)).collect()
     }
 
     pub(crate) fn tab(&self, id: PageId) -> Option<Arc<Tab>> {
@@ -75,6 +86,12 @@ impl Context {
         stacking.into_iter().filter_map(|id| self.tab(id)).collect()
     }
 
+    /// This context's foremost tab.
+    pub(crate) fn front_tab(&self) -> Option<Arc<Tab>> {
+        self.stacked_tabs().into_iter().rfind(|tab| tab.context == self.id && is_visible(tab))
+    }
+
+    /// The foremost tab of all, which the next call gets as `page`.
     pub(crate) fn active_tab(&self) -> Option<Arc<Tab>> {
         self.stacked_tabs().into_iter().rfind(|tab| is_visible(tab))
     }
@@ -116,18 +133,24 @@ impl Context {
         self.owns(tab) || self.active_tab().is_some_and(|active| active.id == tab.id)
     }
 
-    pub(crate) fn tab_session(self: &Arc<Self>, session_id: &str) -> Option<TabSession> {
+    pub(crate) fn tab_session(&self, session_id: &str) -> Option<TabSession> {
         let (session, tab) = self.tabs.registry.lock().sessions.get(session_id)?.clone();
-        Some(TabSession { context: self.clone(), tab, session })
+        Some(TabSession { context: self.context_of(&tab).ok()?, tab, session })
     }
 
     pub(crate) fn add_tab(&self, tab: &Arc<Tab>) {
-        let is_owned = self.browser.owns_every_tab()
+        self.sink.add_page(tab.id, tab.context);
+        let is_owned = self.owns_every_tab()
             || self.known_tabs.is_ours(&tab.target_id)
             || tab.opener.and_then(|opener| self.tab(opener)).is_some_and(|opener| self.is_driving(&opener));
         let mut registry = self.tabs.registry.lock();
         registry.owned.extend(is_owned.then_some(tab.id));
         registry.tabs.push(tab.clone());
+    }
+
+    /// False for the first context of an attached browser.
+    pub(crate) fn owns_every_tab(&self) -> bool {
+        self.browser.owns_every_tab() || !self.is_first()
     }
 
     /// Whether `tab` is ours to close, and comes to the front by itself.
@@ -200,17 +223,24 @@ impl Context {
         let _done = scopeguard::guard((), |()| {
             self.tabs.opening.fetch_sub(1, Ordering::Relaxed);
         });
-        if opening + self.tabs().iter().filter(|tab| tab.ours).count() >= MAX_TABS {
+        if opening + self.all_tabs().iter().filter(|tab| tab.ours).count() >= MAX_TABS {
             return Err(Failure::policy(format!("{MAX_TABS} tabs are the limit; close() some first")));
         }
         hidden_tabs::report_if_windowless(self);
-        let Created { target_id } = self.browser.root.ask(target::CreateTargetParams::new("about:blank")).await?;
+        let command = target::CreateTargetParams::new("about:blank");
+        let command = target::CreateTargetParams { browser_context_id: self.browser_context_id(), ..command };
+        let Created { target_id } = self.browser.root.ask(command).await?;
         // Auto-attachment reports a target before the reply that names it.
         let tab = self.tabs().into_iter().find(|tab| tab.target_id == target_id);
         let tab = tab.ok_or(TabEnd::Closed)?;
         // In an attached browser, only that reply tells our tab from one that someone else opened meanwhile.
         if self.tabs.registry.lock().owned.insert(tab.id) {
             self.raise(&tab);
+        }
+        if let Err(failure) = device::check_time_zone(self, &tab).await {
+            self.close_tab(&tab, false);
+            tab.closed().await;
+            return Err(failure);
         }
         // An init script may keep the tab busy from its start.
         scripts::flush_briefly(std::slice::from_ref(&tab.session)).await;

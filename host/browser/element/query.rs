@@ -82,7 +82,8 @@ impl<'a> Query<'a> {
         let agent = Agent::of(self.scope, frame).await?;
         let (handles, mut objects) = self.handles_in(&agent, task).await?;
         objects.extend(self.ignored.iter().filter(|(world, _)| *world == agent.world).map(|(_, node)| node.clone()));
-        let strict = self.locator.strictness == Strictness::Strict || self.scope.call.context.options.strict_selectors;
+        let strict =
+            self.locator.strictness == Strictness::Strict || self.scope.call.context.has_strict_selectors(&frame.tab);
         let Locator { chains, description, .. } = self.locator;
         let mut request = Request { chains, description, strict, handles, from, attempt, task };
 

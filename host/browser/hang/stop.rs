@@ -74,6 +74,11 @@ async fn free(context: &Context, tab: &Arc<Tab>, session: &Session, scripts: &Ow
         }
         return STOPPED;
     }
+    // What follows would switch scripts on.
+    if context.context_of(tab).is_ok_and(|own| own.own_options.disables_scripts) {
+        terminate_until_free(session).await;
+        return STOPPED;
+    }
     let mut hung = silent_relatives(context, tab).await;
     hung.push((tab.clone(), session.clone()));
     clear_timers_with_scripts_off(session, &hung).await;
@@ -103,7 +108,7 @@ async fn terminate_until_free(session: &Session) {
 /// A popup can share its opener's process, and then the loop may be in either.
 async fn silent_relatives(context: &Context, tab: &Tab) -> Vec<(Arc<Tab>, Session)> {
     let family = |tab: &Tab| tab.opener.unwrap_or(tab.id);
-    let mut relatives = context.tabs();
+    let mut relatives = context.all_tabs();
     relatives.retain(|other| other.ours && other.id != tab.id && family(other) == family(tab));
     let probes: Vec<_> = relatives.iter().map(|other| Probe::send(&other.session)).collect();
     let answers: Vec<_> = probes.iter().cloned().map(Probe::answered).collect();

@@ -5,7 +5,7 @@ use std::collections::{HashSet, VecDeque};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use crate::protocol::{Event, EventKind, Notices, PageId};
+use crate::protocol::{Event, EventKind, Notices, OwnerId};
 
 const MAX_QUEUED_EVENTS: usize = 20_000;
 const MAX_QUEUED_BYTES: usize = 32 << 20;
@@ -18,7 +18,7 @@ pub(crate) struct Listeners {
 
 #[derive(Default)]
 struct State {
-    wanted: HashSet<(u8, Option<PageId>)>,
+    wanted: HashSet<(u8, OwnerId)>,
     queue: VecDeque<(Event, usize)>,
     bytes: usize,
 }
@@ -29,14 +29,14 @@ impl Listeners {
     }
 
     /// True if this changed anything.
-    pub(crate) fn set(&self, kind: EventKind, page: Option<PageId>, enabled: bool) -> bool {
+    pub(crate) fn set(&self, kind: EventKind, owner: OwnerId, enabled: bool) -> bool {
         let wanted = &mut self.state.lock().wanted;
-        if enabled { wanted.insert((kind as u8, page)) } else { wanted.remove(&(kind as u8, page)) }
+        if enabled { wanted.insert((kind as u8, owner)) } else { wanted.remove(&(kind as u8, owner)) }
     }
 
-    pub(crate) fn wants(&self, kind: EventKind, page: PageId) -> bool {
+    pub(crate) fn wants(&self, kind: EventKind, owners: [OwnerId; 2]) -> bool {
         let wanted = &self.state.lock().wanted;
-        wanted.contains(&(kind as u8, Some(page))) || wanted.contains(&(kind as u8, None))
+        owners.iter().any(|owner| wanted.contains(&(kind as u8, *owner)))
     }
 
     /// Queues an event of about `bytes`. False if the snippet has fallen too far behind.

@@ -31,7 +31,7 @@ pub(crate) use listeners::Listeners;
 pub(crate) use probe::Probe;
 pub(crate) use requests::NetworkLog;
 pub(crate) use sink::{BindingCaller, EventSink};
-pub(crate) use tab::{NewTab, OpenDialog, Tab, TabEnd, TabSettings, TabState, Target};
+pub(crate) use tab::{NewTab, OpenDialog, Tab, TabEnd, TabState, Target};
 pub(crate) use webmcp::{WebMcpTool, WebMcpTools};
 pub(crate) use world::{
     CALL_GROUP, CallError, Exception, RemoteObject, Returns, World, in_microtask, object_argument, value_argument,

@@ -1,4 +1,4 @@
-//! A context's routes, and whose turn it is to see a paused request.
+//! The routes of a browser's tabs and contexts, and whose turn it is to see a paused request.
 //!
 //! The handlers live in the instances of the calls that set them. The order is kept here, since it spans those.
 //! A tab's state may be locked while the table is used, but never the other way round.
@@ -13,7 +13,7 @@ use tokio::sync::Notify;
 use super::Listeners;
 use super::requests::{header_bytes, request_bytes};
 use crate::protocol::network::{NewRoute, Overrides, RequestInfo, RouteId, RouteOffer, RouteSelection};
-use crate::protocol::{Event, Failure, Notices, PageId};
+use crate::protocol::{Event, Failure, Notices, OwnerId};
 
 const MAX_ROUTES: usize = 1_000;
 const MAX_OWNERS: usize = 16;
@@ -53,16 +53,13 @@ struct Route {
     serial: u64,
     owner: Arc<RouteOwner>,
     id: RouteId,
-    page: Option<PageId>,
+    /// The tab or context that it is set on.
+    place: OwnerId,
     pattern: String,
     filter: Option<Regex>,
 }
 
 impl Route {
-    fn covers(&self, page: PageId) -> bool {
-        self.page.is_none_or(|own| own == page)
-    }
-
     fn is_of(&self, owner: &Arc<RouteOwner>) -> bool {
         Arc::ptr_eq(&self.owner, owner)
     }
@@ -80,8 +77,7 @@ pub(crate) struct Routing {
 pub(crate) struct Offer {
     owner: Arc<RouteOwner>,
     serial: u64,
-    /// The route's tab, or none for one of the context.
-    pub page: Option<PageId>,
+    pub place: OwnerId,
     pub is_with_parked: bool,
     /// `unrouteAll` has removed the route since.
     pub is_unrouted: bool,
@@ -146,15 +142,15 @@ impl Routes {
         self.table.lock().routes.is_empty()
     }
 
-    /// Whether the tab has routes, of its own or of the context.
-    pub(crate) fn cover(&self, page: PageId) -> bool {
-        self.table.lock().routes.iter().any(|route| route.covers(page))
+    pub(super) fn cover(&self, places: [OwnerId; 2]) -> bool {
+        self.table.lock().routes.iter().any(|route| places.contains(&route.place))
     }
 
     pub(crate) fn add(&self, owner: &Arc<RouteOwner>, new: NewRoute) -> Result<(), Failure> {
-        let NewRoute { id, page, pattern, is_function, filter } = new;
+        let NewRoute { id, place, pattern, is_function, filter } = new;
         let (pattern, filter) = (shortened(&pattern).to_owned(), filter.and_then(compile));
-        let stays = |route: &Route| is_function || route.is_of(owner) || route.page != page || route.pattern != pattern;
+        let stays =
+            |route: &Route| is_function || route.is_of(owner) || route.place != place || route.pattern != pattern;
 
         let mut table = self.table.lock();
         if table.routes.iter().filter(|route| stays(route)).count() >= MAX_ROUTES {
@@ -174,7 +170,7 @@ impl Routes {
         table.routes.retain(stays);
         table.last_serial += 1;
         let serial = table.last_serial;
-        table.routes.push(Route { serial, owner: owner.clone(), id, page, pattern, filter });
+        table.routes.push(Route { serial, owner: owner.clone(), id, place, pattern, filter });
         self.changed.notify_waiters();
         Ok(())
     }
@@ -189,17 +185,17 @@ impl Routes {
         self.remove_where(|route| route.is_of(owner) && route.id == id);
     }
 
-    pub(crate) fn remove_earlier(&self, caller: &Arc<RouteOwner>, RouteSelection { page, pattern }: &RouteSelection) {
+    pub(crate) fn remove_earlier(&self, caller: &Arc<RouteOwner>, RouteSelection { place, pattern }: &RouteSelection) {
         let has_pattern = |route: &Route| pattern.as_deref().is_none_or(|pattern| route.pattern == shortened(pattern));
-        self.remove_where(|route| !route.is_of(caller) && route.page == *page && has_pattern(route));
+        self.remove_where(|route| !route.is_of(caller) && route.place == *place && has_pattern(route));
     }
 
-    pub(crate) fn keep_those_of(&self, open_tabs: &[PageId]) {
-        self.remove_where(|route| route.page.is_some_and(|page| !open_tabs.contains(&page)));
+    pub(crate) fn keep_those_of(&self, open_places: &[OwnerId]) {
+        self.remove_where(|route| !open_places.contains(&route.place));
     }
 
-    /// Hands the request to the next route that may match it: the tab's before the context's, the newest first.
-    pub(crate) fn offer(&self, request: &RequestInfo, routing: &mut Routing) -> Turn {
+    /// Hands the request to the next route that may match it: in the order of `places`, and the newest first.
+    pub(crate) fn offer(&self, places: [OwnerId; 2], request: &RequestInfo, routing: &mut Routing) -> Turn {
         let bytes = request_bytes(request) + routing.override_bytes();
         let url = routing.overrides.as_ref().and_then(|overrides| overrides.url.as_ref()).unwrap_or(&request.url);
         let table = self.table.lock();
@@ -207,11 +203,10 @@ impl Routes {
         let may_match =
             |route: &Route| !can_filter || route.filter.as_ref().is_none_or(|filter| filter.is_match(url.as_bytes()));
         let routes = &table.routes;
-        let mut candidates = [Some(request.page), None]
-            .into_iter()
-            .flat_map(|page| routes.iter().rev().filter(move |route| route.page == page));
+        let mut candidates =
+            places.into_iter().flat_map(|place| routes.iter().rev().filter(move |route| route.place == place));
         let next = candidates.find(|route| routing.passed.insert(route.serial) && may_match(route));
-        let Some(Route { serial, owner, id, page, .. }) = next else { return Turn::Unclaimed };
+        let Some(Route { serial, owner, id, place, .. }) = next else { return Turn::Unclaimed };
 
         let event =
             Event::Route(RouteOffer { route: *id, request: request.clone(), overrides: routing.overrides.clone() });
@@ -223,7 +218,7 @@ impl Routes {
         };
         let is_with_parked = stage != Stage::InCall;
         routing.offer =
-            Some(Offer { owner: owner.clone(), serial: *serial, page: *page, is_with_parked, is_unrouted: false });
+            Some(Offer { owner: owner.clone(), serial: *serial, place: *place, is_with_parked, is_unrouted: false });
         if is_queued { Turn::Offered } else { Turn::Refused }
     }
 
@@ -259,11 +254,11 @@ impl Routes {
         table.owners.extract_if(.., |known| Arc::ptr_eq(known, owner)).count() > 0
     }
 
-    /// The tab and pattern of the newest route that has lost its handler, and the number of such routes.
-    pub(crate) fn lost(&self) -> Option<(Option<PageId>, String, usize)> {
+    /// The place and pattern of the newest route that has lost its handler, and the number of such routes.
+    pub(crate) fn lost(&self) -> Option<(OwnerId, String, usize)> {
         let table = self.table.lock();
         let mut lost = table.routes.iter().rev().filter(|route| route.owner.stage() == Stage::Ended);
         let newest = lost.next()?;
-        Some((newest.page, newest.pattern.clone(), 1 + lost.count()))
+        Some((newest.place, newest.pattern.clone(), 1 + lost.count()))
     }
 }

@@ -1,5 +1,6 @@
 //! The one way from the browser's events to the running call. Between calls only routes get any.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
@@ -7,12 +8,14 @@ use parking_lot::Mutex;
 use super::routes::Routes;
 use super::{Handles, Listeners, RemoteObject, World};
 use crate::protocol::types::HandleInfo;
-use crate::protocol::{Event, EventKind, PageId};
+use crate::protocol::{ContextId, Event, EventKind, FIRST_CONTEXT, OwnerId, PageId};
 
 #[derive(Default)]
 pub(crate) struct EventSink {
     receiver: Mutex<Receiver>,
     pub routes: Routes,
+    /// The context of each tab that is not the first context's. A closed tab is kept until the call ends.
+    homes: Mutex<HashMap<PageId, ContextId>>,
 }
 
 #[derive(Default)]
@@ -30,14 +33,38 @@ impl EventSink {
         *self.receiver.lock() = Receiver::default();
     }
 
+    pub(crate) fn add_page(&self, page: PageId, context: ContextId) {
+        if context != FIRST_CONTEXT {
+            self.homes.lock().insert(page, context);
+        }
+    }
+
+    pub(crate) fn keep_pages(&self, is_open: impl Fn(PageId) -> bool) {
+        self.homes.lock().retain(|page, _| is_open(*page));
+    }
+
+    /// Empty for the first context.
+    pub(crate) fn pages_of(&self, context: ContextId) -> Vec<PageId> {
+        self.homes.lock().iter().filter(|(_, home)| **home == context).map(|(page, _)| *page).collect()
+    }
+
+    /// Those whose listeners and routes cover the tab: itself, and then its context.
+    pub(crate) fn owners(&self, page: PageId) -> [OwnerId; 2] {
+        [page, self.homes.lock().get(&page).copied().unwrap_or(FIRST_CONTEXT)]
+    }
+
     fn listeners_for(&self, kind: EventKind, page: PageId) -> Option<Arc<Listeners>> {
         let listeners = self.receiver.lock().listeners.upgrade();
-        listeners.filter(|listeners| listeners.wants(kind, page))
+        listeners.filter(|listeners| listeners.wants(kind, self.owners(page)))
     }
 
     /// For `Route`, this holds between calls too, and after the browser has ended.
     pub(crate) fn wants(&self, kind: EventKind, page: PageId) -> bool {
-        if kind == EventKind::Route { self.routes.cover(page) } else { self.listeners_for(kind, page).is_some() }
+        if kind == EventKind::Route {
+            self.routes.cover(self.owners(page))
+        } else {
+            self.listeners_for(kind, page).is_some()
+        }
     }
 
     /// Hands over an event of about `bytes`, if the call listens for it. False if no snippet will see it.

@@ -20,7 +20,7 @@ use crate::protocol::completions::DialogInfo;
 use crate::protocol::context::TabInfo;
 use crate::protocol::page::Viewport;
 use crate::protocol::types::Header;
-use crate::protocol::{Failure, FrameId, PageId};
+use crate::protocol::{ContextId, Failure, FrameId, PageId};
 
 /// Why a tab can no longer be used.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
@@ -43,6 +43,7 @@ impl From<TabEnd> for Failure {
 
 pub(crate) struct Tab {
     pub id: PageId,
+    pub context: ContextId,
     pub target_id: String,
     /// The session of the main frame, which takes the tab's input.
     pub session: Session,
@@ -96,6 +97,8 @@ pub(crate) struct Target {
 /// What snippets have set for one tab.
 #[derive(Default, Serialize)]
 pub(crate) struct TabSettings {
+    /// Whether its context's options have been applied.
+    pub follows_options: bool,
     pub viewport: Option<Viewport>,
     pub headers: Vec<Header>,
     pub media_type: String,
@@ -122,18 +125,19 @@ impl TabState {
 
 pub(crate) struct NewTab {
     pub id: PageId,
+    pub context: ContextId,
     pub target_id: String,
     pub session: Session,
     pub opener: Option<PageId>,
     pub ours: bool,
     pub frames: FrameTree,
-    pub settings: TabSettings,
 }
 
 impl Tab {
-    pub(crate) fn new(NewTab { id, target_id, session, opener, ours, frames, settings }: NewTab) -> Arc<Self> {
+    pub(crate) fn new(NewTab { id, context, target_id, session, opener, ours, frames }: NewTab) -> Arc<Self> {
         Arc::new(Self {
             id,
+            context,
             target_id,
             session,
             opener,
@@ -147,7 +151,7 @@ impl Tab {
                 announced: false,
                 frames,
                 targets: HashMap::new(),
-                settings,
+                settings: Default::default(),
                 network: Default::default(),
                 dialog: None,
                 refused_navigations: 0,
@@ -180,6 +184,7 @@ impl Tab {
     pub(crate) fn info(&self) -> TabInfo {
         TabInfo {
             id: self.id,
+            context: self.context,
             target_id: self.target_id.clone(),
             main_frame: self.main_frame,
             opener: self.opener,

@@ -68,7 +68,7 @@ pub(super) fn cause(context: &Context, code: &str, url: &Url) -> Failure {
 }
 
 pub(super) fn lookup(context: &Context, id: RequestId) -> Option<Exchange> {
-    context.tabs().iter().find_map(|tab| tab.state().network.get(id).map(Record::exchange))
+    context.all_tabs().iter().find_map(|tab| tab.state().network.get(id).map(Record::exchange))
 }
 
 pub(super) async fn run(
@@ -97,7 +97,8 @@ pub(super) async fn run(
         Operation::WaitForUnrouted => routing::wait_for_unrouted(context).await,
         Operation::Fetch(request) => {
             request.original.and_then(|original| routes::note_copy(context, original));
-            Box::pin(fetch::run(context, fetches, request, deadline)).await
+            let context = context.context(request.context)?;
+            Box::pin(fetch::run(&context, fetches, request, deadline)).await
         }
         Operation::AwaitDownload(id) => deadline.limit("the download", downloads::wait(context, id)).await,
         Operation::ReadDownload(range) => deadline.limit("the download", downloads::read(context, files, range)).await,
@@ -114,7 +115,7 @@ fn forgotten() -> Failure {
 }
 
 fn owner(context: &Context, id: RequestId) -> Result<Arc<Tab>, Failure> {
-    context.tabs().into_iter().find(|tab| tab.state().network.get(id).is_some()).ok_or_else(forgotten)
+    context.all_tabs().into_iter().find(|tab| tab.state().network.get(id).is_some()).ok_or_else(forgotten)
 }
 
 /// Waits until `check` gives a value for the request.

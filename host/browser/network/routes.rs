@@ -22,7 +22,7 @@ const ANNOUNCEMENT_GRACE: Duration = Duration::from_millis(100);
 const MAX_MOCKED_ERROR_BYTES: usize = 256 << 10;
 
 pub(crate) fn sync_interception(context: &Context, tab: &Tab) {
-    let has_credentials = context.settings.lock().credentials.is_some();
+    let has_credentials = context.context_of(tab).is_ok_and(|own| own.settings.lock().credentials.is_some());
     let mut state = tab.state();
     // Switching interception off would let go of the requests that handlers still hold.
     let is_needed =
@@ -42,7 +42,7 @@ pub(crate) fn sync_interception(context: &Context, tab: &Tab) {
 }
 
 pub(super) async fn wait_until_in_force(context: &Context) -> OpResult {
-    let sessions: Vec<_> = context.tabs().iter().flat_map(|tab| tab.document_sessions()).collect();
+    let sessions: Vec<_> = context.all_tabs().iter().flat_map(|tab| tab.document_sessions()).collect();
     scripts::flush_briefly(&sessions).await;
     Ok(Outcome::Done)
 }

@@ -18,8 +18,8 @@ pub(crate) fn change(context: &Context, owner: &Arc<RouteOwner>, change: RouteCh
     let routes = &context.sink.routes;
     match change {
         RouteChange::Add(route) => {
-            if route.page.is_some_and(|page| context.tab(page).is_none()) {
-                return Err(Failure::other("the tab has been closed"));
+            if !context.owner_ids().contains(&route.place) {
+                return Err(Failure::other("the tab has been closed, or its context"));
             }
             forget_closed_tabs(context);
             routes.add(owner, route)?;
@@ -30,7 +30,7 @@ pub(crate) fn change(context: &Context, owner: &Arc<RouteOwner>, change: RouteCh
             if selection.pattern.is_none() {
                 for_each_paused(context, |record| {
                     let offer = record.paused.as_mut()?.routing.offer.as_mut()?;
-                    offer.is_unrouted |= offer.page == selection.page;
+                    offer.is_unrouted |= offer.place == selection.place;
                     Some(())
                 });
             }
@@ -41,13 +41,13 @@ pub(crate) fn change(context: &Context, owner: &Arc<RouteOwner>, change: RouteCh
             tab.update(|state| give_up(context, owner, state.network.get_mut(request)?, Some(&reason)));
         }
     }
-    context.tabs().iter().for_each(|tab| sync_interception(context, tab));
+    context.all_tabs().iter().for_each(|tab| sync_interception(context, tab));
     Ok(())
 }
 
 /// The routes of a browser that has ended stay listed, so that their loss can be reported.
 pub(crate) fn forget_closed_tabs(context: &Context) {
-    let open: Vec<_> = context.tabs().iter().map(|tab| tab.id).collect();
+    let open = context.owner_ids();
     if context.browser.ending().is_none() {
         context.sink.routes.keep_those_of(&open);
     }
@@ -73,7 +73,7 @@ pub(crate) fn end_handlers(context: &Context, owner: &Arc<RouteOwner>) {
 pub(super) async fn wait_for_unrouted(context: &Context) -> OpResult {
     let is_awaited =
         |paused: &Paused| paused.routing.offer.as_ref().is_some_and(|offer| offer.is_unrouted && offer.is_with_parked);
-    for tab in context.tabs() {
+    for tab in context.all_tabs() {
         // A tab that has closed holds no request.
         tab.wait_for(|state| (!state.network.paused().any(is_awaited)).then_some(())).await.ok();
     }
@@ -81,7 +81,7 @@ pub(super) async fn wait_for_unrouted(context: &Context) -> OpResult {
 }
 
 fn for_each_paused(context: &Context, visit: impl Fn(&mut Record) -> Option<()>) {
-    for tab in context.tabs() {
+    for tab in context.all_tabs() {
         tab.update(|state| state.network.paused_records().for_each(|record| _ = visit(record)));
     }
 }
@@ -93,7 +93,8 @@ pub(super) fn offer(context: &Context, record: &mut Record) -> Option<()> {
         session.fire(fetch::FulfillRequestParams { request_id: fetch_id.into(), ..allowance });
         return Some(());
     }
-    match context.sink.routes.offer(&record.request, &mut record.paused.as_mut()?.routing) {
+    let places = context.sink.owners(record.request.page);
+    match context.sink.routes.offer(places, &record.request, &mut record.paused.as_mut()?.routing) {
         Turn::Offered => {}
         Turn::Refused => record.paused.take()?.refuse(),
         Turn::Unclaimed => {

@@ -11,6 +11,7 @@ use crate::browser::model::{Frame, Handles, Pending, Tab, TabEnd};
 use crate::protocol::{Failure, FrameId, Notices, PageId};
 
 pub(crate) struct CallState {
+    /// The first one. What belongs to a tab's own context is reached through `context_of`.
     pub context: Arc<Context>,
     pub handles: Arc<Handles>,
     pub files: CallFiles,
@@ -39,7 +40,7 @@ impl CallState {
     }
 
     pub(crate) fn frame(&self, id: FrameId) -> Result<Frame, Failure> {
-        let tab = self.context.tabs().into_iter().find(|tab| tab.state().frames.get(id).is_some());
+        let tab = self.context.all_tabs().into_iter().find(|tab| tab.state().frames.get(id).is_some());
         tab.map(|tab| Frame { tab, id }).ok_or_else(|| self.missing("the tab has been closed, or the frame detached"))
     }
 

@@ -7,7 +7,7 @@ use tokio::time::{timeout, timeout_at};
 use url::Url;
 
 use super::CallState;
-use crate::browser::context::{Context, emulation, remote_policy};
+use crate::browser::context::{Context, device, remote_policy};
 use crate::browser::deadline::Deadline;
 use crate::browser::model::{Frame, FrameState, Pending, Tab, schemes};
 use crate::browser::network;
@@ -149,7 +149,7 @@ async fn go_to(context: &Context, frame: &Frame, request: GotoRequest) -> Result
         return Err(Failure::bad_argument("\"referer\" is already specified by setExtraHTTPHeaders; give only one"));
     }
     if !frame.tab.ours {
-        emulation::apply_options(context, &frame.tab);
+        device::apply_to_tab(context, &frame.tab);
     }
     let before = frame.read(|frame| frame.navigations)?;
     let started = frame.session()?.ask(page::NavigateParams {

@@ -27,9 +27,3 @@ pub(crate) enum Source {
     Launch(LaunchOptions),
     Remote(remote::Options),
 }
-
-impl Source {
-    pub(crate) fn has_lasting_profile(&self) -> bool {
-        matches!(self, Self::Launch(launch) if launch.user_data_dir.is_some())
-    }
-}

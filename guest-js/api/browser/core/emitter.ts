@@ -9,9 +9,10 @@ import { type Callback, callback, oneOf, string, WAITING } from './checks.ts';
 import { failCall, noticeErrorsOf, REMOVAL, RunningHandlers } from './handlers.ts';
 import { sleep } from './host.ts';
 import { noteAtEnd } from './leftovers.ts';
+import { contextIdOf, type Owner } from './owners.ts';
 import { preview } from './preview.ts';
 import { subscribe } from './subscriptions.ts';
-import { type Owner, timeoutOf } from './timeouts.ts';
+import { timeoutOf } from './timeouts.ts';
 
 export const EVENTS = Symbol('events');
 
@@ -19,7 +20,7 @@ export const EVENTS = Symbol('events');
 export interface EventTable {
   /** The name in messages, such as `page`. */
   kind: string;
-  /** The host's event behind each name: for this tab alone or for every tab. `null` when it needs no subscription. */
+  /** The host's event behind each name: for this tab alone or for its whole context. `null` when it needs no subscription. */
   sources: Record<string, readonly [EventKind, 'tab' | 'all'] | null>;
   /** Real events that never fire here, with what to use. */
   unsupported?: Record<string, string>;
@@ -84,7 +85,9 @@ export class Events {
 
   add(event: string, deliver: Entry['deliver'], first = false): Entry {
     const source = this.table.sources[event];
-    const unsubscribe = source ? subscribe(source[0], source[1] === 'tab' ? this.owner : undefined) : undefined;
+    const unsubscribe = source
+      ? subscribe(source[0], source[1] === 'tab' ? this.owner : contextIdOf(this.owner))
+      : undefined;
     const remove = () => {
       const entries = this.entries(event);
       if (!entries.includes(entry)) return;

@@ -9,6 +9,7 @@ import type { FrameId } from 'wasmwright:snippet/types';
 import { perform } from '../../runtime/operations.ts';
 import type { MethodCall } from './call.ts';
 import { millis } from './checks.ts';
+import { contextIdOf, type Owner } from './owners.ts';
 import type { Countdown } from './timeouts.ts';
 
 type Payloads = { [Case in Outcome as Case['tag']]: Case extends { val: infer Value } ? Value : undefined };
@@ -19,8 +20,9 @@ export function onFrame(call: MethodCall, frame: FrameId, op: page.Operation, ti
   return perform(call.site, (site) => page.submit(frame, op, timeout, site), call.signal);
 }
 
-export function onContext(call: MethodCall, op: context.Operation, timeout = 0): Promise<Outcome> {
-  return perform(call.site, (site) => context.submit(op, timeout, site), call.signal);
+/** In the context that `owner` is, or is a tab of. */
+export function onContext(call: MethodCall, owner: Owner, op: context.Operation, timeout = 0): Promise<Outcome> {
+  return perform(call.site, (site) => context.submit(contextIdOf(owner), op, timeout, site), call.signal);
 }
 
 export function onNetwork(call: MethodCall, op: network.Operation, timeout = 0): Promise<Outcome> {

@@ -3,7 +3,7 @@
 
 import { type EventKind, listen } from 'wasmwright:snippet/completions';
 import { holdOpen } from '../../runtime/operations.ts';
-import type { Owner } from './timeouts.ts';
+import type { Owner } from './owners.ts';
 
 const counts = new Map<string, number>();
 

@@ -1,12 +1,10 @@
 // How long each kind of work may wait: the call's option, else the tab's default, else the context's.
 
-import type { PageId } from 'wasmwright:snippet/types';
 import type { MethodCall } from './call.ts';
 import { duration, millis } from './checks.ts';
 import { noteAtEnd } from './leftovers.ts';
+import { contextIdOf, type Owner } from './owners.ts';
 
-/** A tab, or `undefined` for the whole context. */
-export type Owner = PageId | undefined;
 export type TimeoutKind = keyof typeof BUILT_IN;
 
 const BUILT_IN = { action: 5_000, wait: 30_000, navigation: 30_000 };
@@ -26,7 +24,7 @@ export function timeoutOf(call: MethodCall, kind: TimeoutKind, owner: Owner): nu
   withdrawNote?.();
   const setFor = (level: Owner) =>
     (kind === 'navigation' ? defaults.navigation.get(level) : undefined) ?? defaults.general.get(level);
-  return millis(call.timeout ?? setFor(owner) ?? setFor(undefined) ?? BUILT_IN[kind]);
+  return millis(call.timeout ?? setFor(owner) ?? setFor(contextIdOf(owner)) ?? BUILT_IN[kind]);
 }
 
 /** One time limit, shared by the steps of a longer wait. */

@@ -1,4 +1,4 @@
-// `page.request`: HTTP requests that the host makes, with the browser's cookies and under the same network policy.
+// `page.request`: HTTP requests that the host makes, with the context's cookies and under the same network policy.
 
 import type { FetchBody, Fetched, FormValue } from 'wasmwright:snippet/network';
 import type { Header } from 'wasmwright:snippet/types';
@@ -9,6 +9,7 @@ import * as is from '../core/checks.ts';
 import { ASYNC_DISPOSE } from '../core/disposable.ts';
 import { filePayload, toBytes, toFileContent } from '../core/files.ts';
 import { onNetwork, take } from '../core/host.ts';
+import { contextIdOf, type Owner, withBaseUrl } from '../core/owners.ts';
 import { preview } from '../core/preview.ts';
 import { timeoutOf } from '../core/timeouts.ts';
 import { isOk, jsonOf, textOf } from './body.ts';
@@ -107,6 +108,7 @@ function bodyOf(call: MethodCall, options: FetchOptions, headers: Header[]): [Fe
 /** With a `Request`, whatever the options leave out comes from it. */
 export async function fetch(
   call: MethodCall,
+  owner: Owner,
   source: string | Request,
   options: FetchOptions & { url?: string },
 ): Promise<APIResponse> {
@@ -120,7 +122,12 @@ export async function fetch(
   // A copied length would be wrong for another body; the host sets the true one.
   const headers = withoutHeaders(given, 'content-length');
   const val = {
-    url: withQuery(call, typeof source === 'string' ? source : (options.url ?? source.url()), options.params),
+    context: contextIdOf(owner),
+    url: withQuery(
+      call,
+      withBaseUrl(owner, typeof source === 'string' ? source : (options.url ?? source.url())),
+      options.params,
+    ),
     method: (options.method ?? original?.method() ?? 'GET').toUpperCase(),
     headers: contentType ? withDefaultHeader(headers, 'content-type', contentType) : headers,
     body,
@@ -130,7 +137,10 @@ export async function fetch(
     original: original?.[STATE].info.id,
   };
 
-  const fetched = take('fetched', await onNetwork(call, { tag: 'fetch', val }, timeoutOf(call, 'wait', undefined)));
+  const fetched = take(
+    'fetched',
+    await onNetwork(call, { tag: 'fetch', val }, timeoutOf(call, 'wait', contextIdOf(owner))),
+  );
   if (options.failOnStatusCode && (fetched.status < 200 || fetched.status >= 400)) {
     throw call.error(`${fetched.status} ${fetched.statusText}: ${preview(textOf(fetched.body), 500)}`);
   }
@@ -138,14 +148,22 @@ export async function fetch(
 }
 
 export class APIRequestContext {
+  readonly #context: Owner;
   #disposedBecause: string | undefined;
+
+  constructor(context: Owner) {
+    this.#context = context;
+  }
 
   async #send(name: string, method: string | undefined, url: unknown, options: unknown): Promise<APIResponse> {
     const call = begin(`apiRequestContext.${name}`);
     if (this.#disposedBecause !== undefined) throw call.error(this.#disposedBecause);
     const source = call.argument('url', url, urlOrRequest);
     const given = call.options(options, FETCH);
-    return fetch(call, source instanceof URL ? source.href : source, { ...given, method: method ?? given.method });
+    return fetch(call, this.#context, source instanceof URL ? source.href : source, {
+      ...given,
+      method: method ?? given.method,
+    });
   }
 
   fetch(url: unknown, options?: unknown): Promise<APIResponse> {
@@ -177,19 +195,19 @@ export class APIRequestContext {
   }
 
   cookies(urls?: unknown): Promise<object[]> {
-    return cookies(begin('apiRequestContext.cookies'), urls);
+    return cookies(begin('apiRequestContext.cookies'), this.#context, urls);
   }
 
   addCookies(list: unknown): Promise<void> {
-    return addCookies(begin('apiRequestContext.addCookies'), list);
+    return addCookies(begin('apiRequestContext.addCookies'), this.#context, list);
   }
 
   clearCookies(options?: unknown): Promise<void> {
-    return clearCookies(begin('apiRequestContext.clearCookies'), options);
+    return clearCookies(begin('apiRequestContext.clearCookies'), this.#context, options);
   }
 
   storageState(options?: unknown): Promise<unknown> {
-    return storageState(begin('apiRequestContext.storageState'), options);
+    return storageState(begin('apiRequestContext.storageState'), this.#context, options);
   }
 
   async dispose(options?: unknown): Promise<void> {

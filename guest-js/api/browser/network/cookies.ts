@@ -1,9 +1,10 @@
-// Cookies and storage state, which the context and `page.request` share.
+// Cookies and storage state, which a context and `page.request` share.
 
 import type { Cookie, SameSite } from 'wasmwright:snippet/context';
 import type { MethodCall } from '../core/call.ts';
 import * as is from '../core/checks.ts';
 import { onContext, take, takeJson } from '../core/host.ts';
+import type { Owner } from '../core/owners.ts';
 
 const SAME_SITE_NAMES = { strict: 'Strict', lax: 'Lax', none: 'None' };
 
@@ -25,12 +26,16 @@ const STORAGE_STATE = {
   credentials: is.unsupported('there is no virtual authenticator; log in with cookies'),
 };
 
-async function storedCookies(call: MethodCall, urls: string[]): Promise<Cookie[]> {
-  return take('cookies', await onContext(call, { tag: 'cookies', val: urls }));
+async function storedCookies(call: MethodCall, owner: Owner, urls: string[]): Promise<Cookie[]> {
+  return take('cookies', await onContext(call, owner, { tag: 'cookies', val: urls }));
 }
 
-export async function cookies(call: MethodCall, urls: unknown): Promise<object[]> {
-  const stored = await storedCookies(call, is.toList(call.optional('urls', urls, is.oneOrMany(is.string)) ?? []));
+export async function cookies(call: MethodCall, owner: Owner, urls: unknown): Promise<object[]> {
+  const stored = await storedCookies(
+    call,
+    owner,
+    is.toList(call.optional('urls', urls, is.oneOrMany(is.string)) ?? []),
+  );
   return stored.map(({ name, value, domain, path, expires, httpOnly, secure, sameSite = 'lax', partitionKey }) => {
     const cookie = { name, value, domain, path, expires, httpOnly, secure, sameSite: SAME_SITE_NAMES[sameSite] };
     return partitionKey === undefined ? cookie : { ...cookie, partitionKey };
@@ -52,21 +57,23 @@ function cookieOf(call: MethodCall, given: Record<string, unknown>, index: numbe
   };
 }
 
-export async function addCookies(call: MethodCall, list: unknown): Promise<void> {
+export async function addCookies(call: MethodCall, owner: Owner, list: unknown): Promise<void> {
   const val = call.argument('cookies', list, is.listOf(is.object)).map((given, index) => cookieOf(call, given, index));
-  await onContext(call, { tag: 'add-cookies', val });
+  await onContext(call, owner, { tag: 'add-cookies', val });
 }
 
-export async function clearCookies(call: MethodCall, options: unknown): Promise<void> {
+export async function clearCookies(call: MethodCall, owner: Owner, options: unknown): Promise<void> {
   const filters = Object.entries(call.options(options, FILTER)) as [keyof typeof FILTER, string | RegExp][];
   const matches = (cookie: Cookie) =>
     filters.every(([field, wanted]) =>
       typeof wanted === 'string' ? cookie[field] === wanted : (cookie[field] ?? '').search(wanted) >= 0,
     );
-  const val = filters.length > 0 ? (await storedCookies(call, [])).filter(matches) : undefined;
-  await onContext(call, { tag: 'clear-cookies', val });
+  const val = filters.length > 0 ? (await storedCookies(call, owner, [])).filter(matches) : undefined;
+  await onContext(call, owner, { tag: 'clear-cookies', val });
 }
 
-export async function storageState(call: MethodCall, options: unknown): Promise<unknown> {
-  return takeJson(await onContext(call, { tag: 'storage-state', val: call.options(options, STORAGE_STATE).path }));
+export async function storageState(call: MethodCall, owner: Owner, options: unknown): Promise<unknown> {
+  return takeJson(
+    await onContext(call, owner, { tag: 'storage-state', val: call.options(options, STORAGE_STATE).path }),
+  );
 }

@@ -1,12 +1,12 @@
 // A file that a tab downloaded. It lies in the host's private folder, and is read from there in pieces.
 
 import type { DownloadInfo } from 'wasmwright:snippet/network';
-import type { PageId } from 'wasmwright:snippet/types';
 import { withoutLogin } from '../../../shared/login.ts';
 import { Buffer, browserBytes } from '../../globals/buffer.ts';
 import { begin, MethodCall } from '../core/call.ts';
 import * as is from '../core/checks.ts';
 import { maybe, onContext, onNetwork, take } from '../core/host.ts';
+import { contextIdOf, type Owner } from '../core/owners.ts';
 import { type Page, pageById } from '../tabs/page.ts';
 import { textOf } from './body.ts';
 
@@ -140,9 +140,9 @@ export class Download {
   }
 }
 
-/** Those of one tab, or of all, oldest first. */
-export async function keptDownloads(call: MethodCall, page?: PageId): Promise<Download[]> {
-  return take('events', await onContext(call, { tag: 'downloads' })).flatMap(({ tag, val }) =>
-    tag === 'download' && (page === undefined || val.page === page) ? new Download(val) : [],
+/** Those of one tab or context, oldest first. */
+export async function keptDownloads(call: MethodCall, owner: Owner): Promise<Download[]> {
+  return take('events', await onContext(call, owner, { tag: 'downloads' })).flatMap(({ tag, val }) =>
+    tag === 'download' && (val.page === owner || owner === contextIdOf(owner)) ? new Download(val) : [],
   );
 }

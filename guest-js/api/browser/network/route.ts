@@ -156,7 +156,7 @@ export class Route {
   async fetch(options?: unknown): Promise<APIResponse> {
     const call = begin('route.fetch');
     const { postData, ...given } = call.options(options, { ...OVERRIDES, ...TRANSFER });
-    return fetch(call, this.#request, { ...given, data: postData ?? undefined });
+    return fetch(call, this.#request[STATE].info.page, this.#request, { ...given, data: postData ?? undefined });
   }
 
   toJSON(): object {

@@ -14,7 +14,7 @@ import * as is from '../core/checks.ts';
 import { Disposable } from '../core/disposable.ts';
 import { failCall, REMOVAL, RunningHandlers } from '../core/handlers.ts';
 import { onNetwork } from '../core/host.ts';
-import type { Owner } from '../core/timeouts.ts';
+import { type Owner, patternWithBaseUrl } from '../core/owners.ts';
 import { hostFilter, urlMatcher, urlPattern } from '../core/url-match.ts';
 import { forgetExchanges, type Request, requestOf, STATE } from './exchange.ts';
 import { changeRoutes, fallBack, Route } from './route.ts';
@@ -39,8 +39,9 @@ const ownedBy = (owner: Owner) => [...registrations.values()].filter((registrati
 const textOf = (pattern: unknown) => (typeof pattern === 'string' ? JSON.stringify(pattern) : String(pattern));
 
 export async function addRoute(call: MethodCall, owner: Owner, url: unknown, handler: unknown, options: unknown) {
+  const resolved = patternWithBaseUrl(owner, url);
   const settings = {
-    matches: urlMatcher(call, 'url', url),
+    matches: urlMatcher(call, 'url', resolved),
     handler: call.argument('handler', handler, is.callback),
     timesLeft: call.options(options, { times: is.wholeNumber(1) }).times ?? Number.POSITIVE_INFINITY,
   };
@@ -48,7 +49,7 @@ export async function addRoute(call: MethodCall, owner: Owner, url: unknown, han
   const isFunction = typeof url === 'function';
   changeRoutes(call, {
     tag: 'add',
-    val: { id, page: owner, pattern: textOf(url), isFunction, filter: hostFilter(call, url) },
+    val: { id, place: owner, pattern: textOf(url), isFunction, filter: hostFilter(call, resolved) },
   });
   const release = holdOpen();
   const remove = () => {
@@ -71,13 +72,13 @@ export async function removeRoute(call: MethodCall, owner: Owner, url: unknown, 
   const wanted = call.optional('handler', handler, is.callback);
   const isWanted = (own: Registration) => isSamePattern(own.pattern, url) && (!wanted || wanted === own.handler);
   // No handler of this call can be an earlier call's, so those go by pattern alone.
-  changeRoutes(call, { tag: 'remove-earlier', val: { page: owner, pattern: textOf(url) } });
+  changeRoutes(call, { tag: 'remove-earlier', val: { place: owner, pattern: textOf(url) } });
   for (const registration of ownedBy(owner).filter(isWanted)) registration.remove();
 }
 
 export async function removeAllRoutes(call: MethodCall, owner: Owner, options: unknown): Promise<void> {
   const { behavior } = call.options(options, REMOVAL);
-  changeRoutes(call, { tag: 'remove-earlier', val: { page: owner } });
+  changeRoutes(call, { tag: 'remove-earlier', val: { place: owner } });
   const removed = ownedBy(owner);
   for (const registration of removed) registration.remove();
   await Promise.all(removed.map((registration) => registration.running.release(behavior)));

@@ -1,13 +1,14 @@
-// `clock`, which all tabs share. The host keeps its state for new documents, and each step goes to those that are there.
+// `clock`, which all tabs of a context share. The host keeps its state for new documents, and each step goes to those that are there.
 
 import { tabs } from 'wasmwright:snippet/context';
 import { type FrameInfo, frames } from 'wasmwright:snippet/page';
 import { notice } from 'wasmwright:snippet/session';
-import type { Script } from 'wasmwright:snippet/types';
+import type { ContextId, Script } from 'wasmwright:snippet/types';
 import { CLOCK_KEY, type ClockState, type ClockStep, stateAfter, stateAt } from '../../../shared/clock.ts';
 import { begin, type MethodCall } from '../core/call.ts';
 import * as is from '../core/checks.ts';
 import { maybe, onContext, onFrame } from '../core/host.ts';
+import { contextIdOf, type Owner } from '../core/owners.ts';
 import { functionScript, takeValue } from '../elements/script.ts';
 
 const moment = is.check<number | string | Date>(
@@ -25,9 +26,6 @@ const START_STEP = `([step, version]) => ${PAGE_CLOCK}?.start(step, version)`;
 const STEP_RESULT = `() => ${PAGE_CLOCK}?.lastStep`;
 /** For a frame to begin a step. Its timers may then take as long as they need. */
 const ANSWER_TIMEOUT_MS = 3_000;
-
-/** Each step starts from the state that the one before it stored. */
-let lastStep: Promise<unknown> = Promise.resolve();
 
 function timeOf(call: MethodCall, time: unknown): number {
   return new Date(call.argument('time', time, moment)).getTime();
@@ -53,8 +51,8 @@ async function tell(call: MethodCall, { id, url }: FrameInfo, start: Script): Pr
   }
 }
 
-async function perform(call: MethodCall, step: ClockStep): Promise<void> {
-  const stored = maybe('json', await onContext(call, { tag: 'clock' }));
+async function perform(call: MethodCall, context: ContextId, step: ClockStep): Promise<void> {
+  const stored = maybe('json', await onContext(call, context, { tag: 'clock' }));
   const at = Date.now();
   const origin = 'time' in step ? step.time : at;
   const before: ClockState = stored
@@ -64,56 +62,71 @@ async function perform(call: MethodCall, step: ClockStep): Promise<void> {
     throw call.error(`Cannot fast-forward to the past; the clock is at ${new Date(before.time).toISOString()}`);
   }
   const state = stateAfter(before, step);
-  const installer = maybe('text', await onContext(call, { tag: 'set-clock', val: JSON.stringify(state) }));
+  const installer = maybe('text', await onContext(call, context, { tag: 'set-clock', val: JSON.stringify(state) }));
   const start = functionScript(call, installer ?? START_STEP, installer ? state : [step, state.version]);
   // An inner frame with no URL, such as a lazy one, has no document yet.
-  const loaded = tabs().flatMap((tab) =>
-    frames(tab.id).filter(({ url, parent }) => url !== '' || parent === undefined),
-  );
+  const loaded = tabs()
+    .filter((tab) => tab.context === context)
+    .flatMap((tab) => frames(tab.id).filter(({ url, parent }) => url !== '' || parent === undefined));
   const results = await Promise.all(loaded.map((frame) => tell(call, frame, start)));
   const thrown = results.find(is.string.accepts);
   if (thrown !== undefined) throw call.error(`a timer threw ${thrown}`);
 }
 
-function take(method: string, stepOf: (call: MethodCall) => ClockStep): Promise<void> {
-  const call = begin(`clock.${method}`);
-  const step = stepOf(call);
-  const done = lastStep.then(() => perform(call, step));
-  lastStep = done.catch(() => {});
-  return done;
-}
+export class Clock {
+  readonly #context: ContextId;
+  /** Each step starts from the state that the one before it stored. */
+  #lastStep: Promise<unknown> = Promise.resolve();
 
-class Clock {
+  constructor(context: ContextId) {
+    this.#context = context;
+  }
+
+  #take(method: string, stepOf: (call: MethodCall) => ClockStep): Promise<void> {
+    const call = begin(`clock.${method}`);
+    const step = stepOf(call);
+    const done = this.#lastStep.then(() => perform(call, this.#context, step));
+    this.#lastStep = done.catch(() => {});
+    return done;
+  }
+
   async install(options?: unknown): Promise<void> {
-    await take('install', (call) => {
+    await this.#take('install', (call) => {
       const { time = Date.now() } = call.options(options, { time: moment });
       return { kind: 'setSystemTime', time: timeOf(call, time) };
     });
   }
 
   async setSystemTime(time: unknown): Promise<void> {
-    await take('setSystemTime', (call) => ({ kind: 'setSystemTime', time: timeOf(call, time) }));
+    await this.#take('setSystemTime', (call) => ({ kind: 'setSystemTime', time: timeOf(call, time) }));
   }
 
   async setFixedTime(time: unknown): Promise<void> {
-    await take('setFixedTime', (call) => ({ kind: 'setFixedTime', time: timeOf(call, time) }));
+    await this.#take('setFixedTime', (call) => ({ kind: 'setFixedTime', time: timeOf(call, time) }));
   }
 
   async pauseAt(time: unknown): Promise<void> {
-    await take('pauseAt', (call) => ({ kind: 'pauseAt', time: timeOf(call, time) }));
+    await this.#take('pauseAt', (call) => ({ kind: 'pauseAt', time: timeOf(call, time) }));
   }
 
   async resume(): Promise<void> {
-    await take('resume', () => ({ kind: 'resume' }));
+    await this.#take('resume', () => ({ kind: 'resume' }));
   }
 
   async runFor(ticks: unknown): Promise<void> {
-    await take('runFor', (call) => ({ kind: 'runFor', ticks: Math.ceil(ticksOf(call, ticks)) }));
+    await this.#take('runFor', (call) => ({ kind: 'runFor', ticks: Math.ceil(ticksOf(call, ticks)) }));
   }
 
   async fastForward(ticks: unknown): Promise<void> {
-    await take('fastForward', (call) => ({ kind: 'fastForward', ticks: Math.trunc(ticksOf(call, ticks)) }));
+    await this.#take('fastForward', (call) => ({ kind: 'fastForward', ticks: Math.trunc(ticksOf(call, ticks)) }));
   }
 }
 
-export const clock = new Clock();
+const clocks = new Map<ContextId, Clock>();
+
+export function clockOf(owner: Owner): Clock {
+  const context = contextIdOf(owner);
+  const clock = clocks.get(context) ?? new Clock(context);
+  clocks.set(context, clock);
+  return clock;
+}

@@ -1,16 +1,19 @@
-// The session's one browser context, and the browser around it.
+// A browser context: its tabs, and what applies to them all.
 
 import type { Outcome } from 'wasmwright:snippet/completions';
-import { origin, tabs } from 'wasmwright:snippet/context';
+import { tabs } from 'wasmwright:snippet/context';
+import type { ContextId } from 'wasmwright:snippet/types';
 import { begin, type MethodCall } from '../core/call.ts';
 import * as is from '../core/checks.ts';
 import { ASYNC_DISPOSE } from '../core/disposable.ts';
 import { EVENTS, Events } from '../core/emitter.ts';
 import { maybe, onContext, onFrame, take } from '../core/host.ts';
+import { contextIdOf, FIRST_CONTEXT, type Owner } from '../core/owners.ts';
 import { TARGET } from '../elements/target.ts';
 import { APIRequestContext } from '../network/api-request.ts';
 import { addCookies, clearCookies, cookies, storageState } from '../network/cookies.ts';
 import { type Download, keptDownloads } from '../network/download.ts';
+import { type Browser, browser } from './browser.ts';
 import { Clipboard } from './clipboard.ts';
 import { CONTEXT_EVENTS } from './event-tables.ts';
 import { navigate } from './navigation.ts';
@@ -25,13 +28,15 @@ const GEOLOCATION = {
 const credentials = is.oneOrMany(is.fields({ username: is.string, password: is.string }, { origin: is.string }));
 const DOMAIN_POLICY = { allowedDomains: is.listOf(is.string), blockedDomains: is.listOf(is.string) };
 
-async function activePage(call: MethodCall): Promise<Page | undefined> {
-  const info = maybe('page', await onContext(call, { tag: 'active-page' }));
+const STORAGE_STATE = is.either({ ...is.string, expected: 'a path' }, is.object);
+
+async function activePage(call: MethodCall, id: ContextId): Promise<Page | undefined> {
+  const info = maybe('page', await onContext(call, id, { tag: 'active-page' }));
   return info && pageOf(info);
 }
 
-export async function requireActivePage(call: MethodCall): Promise<Page> {
-  const active = await activePage(call);
+export async function requireActivePage(call: MethodCall, id = current): Promise<Page> {
+  const active = await activePage(call, id);
   if (!active) throw call.error('no tab is open; open one with context.newPage()');
   return active;
 }
@@ -41,21 +46,28 @@ async function activate(call: MethodCall, tab: Page): Promise<void> {
 }
 
 export class BrowserContext extends Settings {
-  readonly [EVENTS]: Events = new Events(CONTEXT_EVENTS, undefined, () => this.#isClosed);
+  readonly [EVENTS]: Events;
+  readonly #id: ContextId;
   #request: APIRequestContext | undefined;
   #isClosed = false;
 
+  constructor(id: ContextId) {
+    super();
+    this.#id = id;
+    this[EVENTS] = new Events(CONTEXT_EVENTS, id, () => this.#isClosed);
+  }
+
   [APPLY](call: MethodCall, setting: Setting): Promise<Outcome> {
-    return onContext(call, setting);
+    return onContext(call, this.#id, setting);
   }
 
   get request(): APIRequestContext {
-    this.#request ??= new APIRequestContext();
+    this.#request ??= new APIRequestContext(this.#id);
     return this.#request;
   }
 
   get clipboard(): Clipboard {
-    return new Clipboard();
+    return new Clipboard(this.#id);
   }
 
   browser(): Browser {
@@ -63,7 +75,9 @@ export class BrowserContext extends Settings {
   }
 
   pages(): Page[] {
-    return tabs().map(pageOf);
+    return tabs()
+      .filter((tab) => tab.context === this.#id)
+      .map(pageOf);
   }
 
   /** There are none, since the browser runs no extensions. */
@@ -76,15 +90,15 @@ export class BrowserContext extends Settings {
     const call = begin('context.newPage');
     const url = typeof urlOrOptions === 'string' ? urlOrOptions : undefined;
     const { background } = call.options(url === undefined ? urlOrOptions : undefined, { background: is.boolean });
-    const front = background ? await activePage(call) : undefined;
-    const opened = pageOf(take('page', await onContext(call, { tag: 'new-page' })));
+    const front = background ? await activePage(call, this.#id) : undefined;
+    const opened = pageOf(take('page', await onContext(call, this.#id, { tag: 'new-page' })));
     if (front) await activate(call, front);
     if (url) await navigate(call, opened[TARGET], { tag: 'url', val: { url } });
     return opened;
   }
 
   activePage(): Promise<Page | undefined> {
-    return activePage(begin('context.activePage'));
+    return activePage(begin('context.activePage'), this.#id);
   }
 
   async setActivePage(tab: unknown): Promise<void> {
@@ -93,29 +107,29 @@ export class BrowserContext extends Settings {
   }
 
   downloads(): Promise<Download[]> {
-    return keptDownloads(begin('context.downloads'));
+    return keptDownloads(begin('context.downloads'), this.#id);
   }
 
   cookies(urls?: unknown): Promise<object[]> {
-    return cookies(begin('context.cookies'), urls);
+    return cookies(begin('context.cookies'), this.#id, urls);
   }
 
   addCookies(list: unknown): Promise<void> {
-    return addCookies(begin('context.addCookies'), list);
+    return addCookies(begin('context.addCookies'), this.#id, list);
   }
 
   clearCookies(options?: unknown): Promise<void> {
-    return clearCookies(begin('context.clearCookies'), options);
+    return clearCookies(begin('context.clearCookies'), this.#id, options);
   }
 
   storageState(options?: unknown): Promise<unknown> {
-    return storageState(begin('context.storageState'), options);
+    return storageState(begin('context.storageState'), this.#id, options);
   }
 
   async setStorageState(state: unknown): Promise<void> {
     const call = begin('context.setStorageState');
-    const given = call.argument('storageState', state, is.either({ ...is.string, expected: 'a path' }, is.object));
-    await onContext(call, {
+    const given = call.argument('storageState', state, STORAGE_STATE);
+    await onContext(call, this.#id, {
       tag: 'set-storage-state',
       val: typeof given === 'string' ? { tag: 'path', val: given } : { tag: 'json', val: JSON.stringify(given) },
     });
@@ -125,11 +139,11 @@ export class BrowserContext extends Settings {
     const call = begin('context.grantPermissions');
     const names = call.argument('permissions', permissions, is.listOf(is.string));
     const val = { permissions: names, origin: call.options(options, { origin: is.string }).origin };
-    await onContext(call, { tag: 'grant-permissions', val });
+    await onContext(call, this.#id, { tag: 'grant-permissions', val });
   }
 
   async clearPermissions(): Promise<void> {
-    await onContext(begin('context.clearPermissions'), { tag: 'clear-permissions' });
+    await onContext(begin('context.clearPermissions'), this.#id, { tag: 'clear-permissions' });
   }
 
   async setGeolocation(geolocation: unknown): Promise<void> {
@@ -140,7 +154,7 @@ export class BrowserContext extends Settings {
       longitude: call.argument('geolocation.longitude', given.longitude, GEOLOCATION.longitude),
       accuracy: call.optional('geolocation.accuracy', given.accuracy, GEOLOCATION.accuracy) ?? 0,
     };
-    await onContext(call, { tag: 'set-geolocation', val });
+    await onContext(call, this.#id, { tag: 'set-geolocation', val });
   }
 
   async setHTTPCredentials(httpCredentials: unknown): Promise<void> {
@@ -148,16 +162,19 @@ export class BrowserContext extends Settings {
     const [val, another] = is.toList(call.optional('httpCredentials', httpCredentials, credentials) ?? []);
     if (another)
       throw call.error('several httpCredentials at once are not supported; set each before its site is opened');
-    await onContext(call, { tag: 'set-credentials', val });
+    await onContext(call, this.#id, { tag: 'set-credentials', val });
   }
 
   async setOffline(offline: unknown): Promise<void> {
     const call = begin('context.setOffline');
-    await onContext(call, { tag: 'set-offline', val: call.argument('offline', offline, is.boolean) });
+    await onContext(call, this.#id, { tag: 'set-offline', val: call.argument('offline', offline, is.boolean) });
   }
 
   async getDomainPolicy(): Promise<object | null> {
-    const policy = maybe('domain-policy', await onContext(begin('context.getDomainPolicy'), { tag: 'domain-policy' }));
+    const policy = maybe(
+      'domain-policy',
+      await onContext(begin('context.getDomainPolicy'), this.#id, { tag: 'domain-policy' }),
+    );
     if (!policy) return null;
     const lists = Object.entries({ allowedDomains: policy.allowed, blockedDomains: policy.blocked });
     return Object.fromEntries(lists.filter(([, domains]) => domains.length > 0));
@@ -171,7 +188,10 @@ export class BrowserContext extends Settings {
     );
     if (unknownKey) throw call.badArgument(`policy takes allowedDomains and blockedDomains, not ${unknownKey}`);
     const { allowedDomains = [], blockedDomains = [] } = call.options(policy, DOMAIN_POLICY);
-    await onContext(call, { tag: 'set-domain-policy', val: { allowed: allowedDomains, blocked: blockedDomains } });
+    await onContext(call, this.#id, {
+      tag: 'set-domain-policy',
+      val: { allowed: allowedDomains, blocked: blockedDomains },
+    });
   }
 
   isClosed(): boolean {
@@ -182,9 +202,16 @@ export class BrowserContext extends Settings {
     const call = begin('context.close');
     call.options(options, { reason: is.string });
     if (this.#isClosed) return;
-    this.#isClosed = true;
-    await onContext(call, { tag: 'close' });
-    this[EVENTS].emit('close', this);
+    const isFirst = this.#id === FIRST_CONTEXT;
+    const closing = isFirst ? browser.contexts() : [this];
+    for (const context of closing) {
+      // So that the events of their closing still find their context.
+      context.pages();
+      context.#isClosed = true;
+    }
+    await onContext(call, this.#id, { tag: 'close' });
+    for (const context of closing) context[EVENTS].emit('close', context);
+    if (isFirst) browser[EVENTS].emit('disconnected', browser);
   }
 
   [ASYNC_DISPOSE](): Promise<void> {
@@ -196,45 +223,22 @@ export class BrowserContext extends Settings {
   }
 }
 
-/** Playwright's `Browser` and `stagehand.browser` in one. */
-export class Browser {
-  get context(): BrowserContext {
-    return context;
-  }
+const known = new Map<ContextId, BrowserContext>();
+let current: ContextId = FIRST_CONTEXT;
 
-  get provider(): string {
-    return origin() === 'browserbase' ? 'browserbase' : 'local';
-  }
-
-  get origin(): string {
-    return origin() === 'attached' ? 'connected' : 'launched';
-  }
-
-  get closed(): boolean {
-    return context.isClosed();
-  }
-
-  contexts(): BrowserContext[] {
-    return this.closed ? [] : [context];
-  }
-
-  isConnected(): boolean {
-    return !this.closed;
-  }
-
-  /** A promise, unlike Playwright's, since only the browser knows. */
-  async version(): Promise<string> {
-    return take('text', await onContext(begin('browser.version'), { tag: 'browser-version' }));
-  }
-
-  close(options?: unknown): Promise<void> {
-    return context.close(options);
-  }
-
-  toJSON(): object {
-    return { provider: this.provider, origin: this.origin, closed: this.closed };
-  }
+/** The context that `owner` is, or is a tab of. Each has one object for the whole call. */
+export function contextOf(owner: Owner): BrowserContext {
+  const id = contextIdOf(owner);
+  const context = known.get(id) ?? new BrowserContext(id);
+  known.set(id, context);
+  return context;
 }
 
-export const context = new BrowserContext();
-export const browser = new Browser();
+/** That of the call's `page`. */
+export function currentContext(): BrowserContext {
+  return contextOf(current);
+}
+
+export function setCurrentContext(id: ContextId): void {
+  current = id;
+}

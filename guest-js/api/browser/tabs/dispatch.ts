@@ -7,7 +7,7 @@ import { Download } from '../network/download.ts';
 import { requestOf, responseOf, STATE } from '../network/exchange.ts';
 import { routeRequest } from '../network/router.ts';
 import { dispatchSocketEvent } from '../network/web-socket.ts';
-import { context } from './context.ts';
+import { contextOf } from './context.ts';
 import { announceNavigation, frameOf } from './frame.ts';
 import { ConsoleMessage, dialogOf, FileChooser, pageErrorOf, webErrorOf } from './messages.ts';
 import { NAVIGATED } from './navigation.ts';
@@ -16,14 +16,14 @@ import { answerBinding } from './settings.ts';
 
 /** Says whether anything was listening. */
 function emit(page: PageId, event: string, value: unknown, contextEvent = event): boolean {
-  const contextHeard = context[EVENTS].emit(contextEvent, value);
+  const contextHeard = contextOf(page)[EVENTS].emit(contextEvent, value);
   return pageById(page)[EVENTS].emit(event, value) || contextHeard;
 }
 
 export function dispatch({ tag, val }: Event): unknown {
   switch (tag) {
     case 'page-opened':
-      context[EVENTS].emit('page', pageOf(val));
+      contextOf(val.context)[EVENTS].emit('page', pageOf(val));
       return val.opener !== undefined && emit(val.opener, 'popup', pageOf(val));
     case 'page-closed':
       return emit(val, 'close', pageById(val), 'pageclose');
@@ -44,7 +44,7 @@ export function dispatch({ tag, val }: Event): unknown {
       return emit(val.page, 'console', new ConsoleMessage(val));
     case 'page-error': {
       const error = pageErrorOf(val);
-      context[EVENTS].emit('weberror', webErrorOf(pageById(val.page), error));
+      contextOf(val.page)[EVENTS].emit('weberror', webErrorOf(pageById(val.page), error));
       return emit(val.page, 'pageerror', error);
     }
     case 'dialog':
@@ -68,7 +68,11 @@ export function dispatch({ tag, val }: Event): unknown {
     case 'route':
       return routeRequest(val);
     case 'binding-called':
-      return answerBinding(val, { context, page: pageById(val.frame.page), frame: frameOf(val.frame) });
+      return answerBinding(val, {
+        context: contextOf(val.frame.page),
+        page: pageById(val.frame.page),
+        frame: frameOf(val.frame),
+      });
     case 'web-socket':
       return dispatchSocketEvent(val);
   }

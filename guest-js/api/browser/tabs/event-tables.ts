@@ -1,4 +1,4 @@
-// The events of a page and of the context, and which of the host's each comes from.
+// The events of a page, a context and the browser, and which of the host's each comes from.
 
 import type { EventTable } from '../core/emitter.ts';
 
@@ -27,6 +27,12 @@ export const PAGE_EVENTS: EventTable = {
   },
   unsupported: { worker: 'talk to the worker from the page, with page.evaluate' },
   endings: { close: 'the page closed', crash: 'the page crashed' },
+};
+
+export const BROWSER_EVENTS: EventTable = {
+  kind: 'browser',
+  sources: { context: null, disconnected: null },
+  endings: { disconnected: 'the browser closed' },
 };
 
 export const CONTEXT_EVENTS: EventTable = {

@@ -6,6 +6,7 @@ import type { MethodCall } from '../core/call.ts';
 import * as is from '../core/checks.ts';
 import { EVENTS } from '../core/emitter.ts';
 import { maybe, onFrame } from '../core/host.ts';
+import { patternWithBaseUrl, withBaseUrl } from '../core/owners.ts';
 import { preview } from '../core/preview.ts';
 import { subscribe } from '../core/subscriptions.ts';
 import { Countdown, timeoutOf } from '../core/timeouts.ts';
@@ -40,6 +41,7 @@ export async function navigate(
   state?: GivenState,
 ): Promise<Response | null> {
   const timeout = timeoutOf(call, 'navigation', target.page);
+  if (to.tag === 'url') to.val.url = withBaseUrl(target.page, to.val.url);
   const waitUntil = state && toLoadState(state);
   const info = maybe(
     'response',
@@ -68,7 +70,7 @@ export async function waitForNavigation(
 ) {
   const options = call.options(given, { ...NAVIGATION, url: urlPattern });
   const pattern = acceptCurrent ? url : (options.url ?? '');
-  const matches = urlMatcher(call, 'url', pattern);
+  const matches = urlMatcher(call, 'url', patternWithBaseUrl(target.page, pattern));
   const countdown = new Countdown(timeoutOf(call, 'navigation', target.page));
   const currentUrl = () => frameInfo(target.frame)?.url ?? '';
   const subject = () =>

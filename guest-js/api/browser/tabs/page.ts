@@ -10,6 +10,7 @@ import * as is from '../core/checks.ts';
 import { ASYNC_DISPOSE } from '../core/disposable.ts';
 import { EVENTS, Events } from '../core/emitter.ts';
 import { onFrame, take } from '../core/host.ts';
+import { contextIdOf, contextInfoOf, noteHome, patternWithBaseUrl } from '../core/owners.ts';
 import { preview } from '../core/preview.ts';
 import { timeoutOf } from '../core/timeouts.ts';
 import { urlMatcher, urlPattern } from '../core/url-match.ts';
@@ -20,7 +21,7 @@ import { documentOf, extend, KIND, locator, TARGET, type Target, written } from 
 import type { APIRequestContext } from '../network/api-request.ts';
 import { type Download, keptDownloads } from '../network/download.ts';
 import { type Request, type Response, requestOf } from '../network/exchange.ts';
-import { type BrowserContext, context } from './context.ts';
+import { type BrowserContext, contextOf } from './context.ts';
 import { PAGE_EVENTS } from './event-tables.ts';
 import { type Frame, frameById, frameOf, withFrameMethods } from './frame.ts';
 import { clickAt, dragBetween, Keyboard, Mouse, moveTo, pressKey, scrollAt, Touchscreen, typeText } from './input.ts';
@@ -32,13 +33,13 @@ import { APPLY, type Setting, Settings } from './settings.ts';
 import { WebStorage } from './web-storage.ts';
 import { stagehandTools, WebMCP } from './webmcp.ts';
 
-const MEDIA = {
-  media: is.oneOf('screen', 'print', null),
+export const MEDIA_FEATURES = {
   colorScheme: is.oneOf('light', 'dark', 'no-preference', null),
   reducedMotion: is.oneOf('reduce', 'no-preference', null),
   forcedColors: is.oneOf('active', 'none', null),
   contrast: is.oneOf('more', 'no-preference', null),
 };
+const MEDIA = { media: is.oneOf('screen', 'print', null), ...MEDIA_FEATURES };
 const HISTORY = { filter: is.oneOf('all', 'since-navigation') };
 const snapshotRef = is.check<string>("a snapshot's id, such as '0-12'", (value) => /^[\w-]+$/.test(String(value)));
 
@@ -50,6 +51,7 @@ export function pageOf(info: TabInfo): Page {
   const known = pages.get(info.id);
   const current = known?.pageId === info.targetId ? known : new Page(info);
   pages.set(info.id, current);
+  noteHome(info.id, info.context);
   return current;
 }
 
@@ -60,7 +62,7 @@ export function pageOf(info: TabInfo): Page {
 export function pageById(id: PageId): Page {
   const known = pages.get(id);
   if (known?.pageId) return known;
-  return pageOf(tabs().find((tab) => tab.id === id) ?? { id, targetId: '', mainFrame: 0 });
+  return pageOf(tabs().find((tab) => tab.id === id) ?? { id, context: contextIdOf(id), targetId: '', mainFrame: 0 });
 }
 
 abstract class Tab extends Settings {
@@ -124,7 +126,7 @@ export class Page extends withFrameMethods(Tab) {
   }
 
   context(): BrowserContext {
-    return context;
+    return contextOf(this[TARGET].page);
   }
 
   mainFrame(): Frame {
@@ -140,7 +142,7 @@ export class Page extends withFrameMethods(Tab) {
     const given = typeof selector === 'string' ? { name: selector } : selector;
     const { name, url } = call.options(given, { name: is.string, url: urlPattern });
     if (name === undefined && url === undefined) throw call.badArgument('frameSelector must give a name or a url');
-    const matchesUrl = urlMatcher(call, 'frameSelector.url', url ?? '');
+    const matchesUrl = urlMatcher(call, 'frameSelector.url', patternWithBaseUrl(this[TARGET].page, url ?? ''));
     const info = frames(this[TARGET].page).find((frame) => (name ? frame.name === name : matchesUrl(frame.url)));
     return info ? frameOf(info) : null;
   }
@@ -163,6 +165,9 @@ export class Page extends withFrameMethods(Tab) {
     const { runBeforeUnload = false } = call.options(options, { runBeforeUnload: is.boolean, reason: is.string });
     // Reading the URL keeps it for after the tab has gone.
     if (this.url() && !this.isClosed()) await this.#run(call, { tag: 'close', val: runBeforeUnload });
+    const context = this.context();
+    const isPopup = (other: Page) => other.#opener !== undefined;
+    if (contextInfoOf(this[TARGET].page)?.closesWithPage && context.pages().every(isPopup)) await context.close();
   }
 
   [ASYNC_DISPOSE](): Promise<void> {
@@ -183,7 +188,7 @@ export class Page extends withFrameMethods(Tab) {
   }
 
   get request(): APIRequestContext {
-    return context.request;
+    return this.context().request;
   }
 
   get localStorage(): WebStorage {
@@ -230,9 +235,12 @@ export class Page extends withFrameMethods(Tab) {
       : { width: sizeOrWidth, height: givenHeight };
     const pixels = is.wholeNumber(1);
     const size = { width: call.argument('width', width, pixels), height: call.argument('height', height, pixels) };
-    const { deviceScaleFactor = 1 } = call.options(is.isObject(sizeOrWidth) ? givenHeight : options, {
-      deviceScaleFactor: is.number,
-    });
+    const { deviceScaleFactor = contextInfoOf(this[TARGET].page)?.deviceScaleFactor ?? 1 } = call.options(
+      is.isObject(sizeOrWidth) ? givenHeight : options,
+      {
+        deviceScaleFactor: is.number,
+      },
+    );
     await this.#run(call, { tag: 'set-viewport', val: { size, deviceScaleFactor } });
   }
 
@@ -313,7 +321,9 @@ export class Page extends withFrameMethods(Tab) {
     options: unknown,
   ) {
     call.options(options, is.WAITING);
-    const matchesUrl = is.callback.accepts(wanted) ? undefined : urlMatcher(call, 'urlOrPredicate', wanted);
+    const matchesUrl = is.callback.accepts(wanted)
+      ? undefined
+      : urlMatcher(call, 'urlOrPredicate', patternWithBaseUrl(this[TARGET].page, wanted));
     let lastUrl: string | undefined;
     return this[EVENTS].wait<T>(call, {
       event,

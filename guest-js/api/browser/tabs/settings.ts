@@ -1,4 +1,4 @@
-// What can be set on one tab or on the whole context: init scripts, exposed functions, headers, routes and timeouts.
+// What can be set on one tab or on a whole context: init scripts, exposed functions, headers, routes and timeouts.
 
 import type { BindingCall, Outcome } from 'wasmwright:snippet/completions';
 import type { Operation as ContextOperation } from 'wasmwright:snippet/context';
@@ -10,13 +10,14 @@ import { Disposable } from '../core/disposable.ts';
 import { Emitter, EVENTS } from '../core/emitter.ts';
 import { onFrame, take } from '../core/host.ts';
 import { noteAtEnd } from '../core/leftovers.ts';
+import { covers, type Owner } from '../core/owners.ts';
 import { preview } from '../core/preview.ts';
 import { subscribe } from '../core/subscriptions.ts';
-import { type Owner, setDefaultTimeout } from '../core/timeouts.ts';
+import { setDefaultTimeout } from '../core/timeouts.ts';
 import { EVALUATION, handleIdOf, sourceOf } from '../elements/script.ts';
 import { headerObject, toHeaderList } from '../network/headers.ts';
 import { addRoute, removeAllRoutes, removeRoute } from '../network/router.ts';
-import { clock } from './clock.ts';
+import { type Clock, clockOf } from './clock.ts';
 
 export const APPLY = Symbol('apply');
 
@@ -41,7 +42,7 @@ function initScriptOf(call: MethodCall, script: unknown, argument: unknown): Sou
 async function expose(call: MethodCall, scope: Settings, given: unknown, binding: is.Callback): Promise<Disposable> {
   const name = call.argument('name', given, is.string);
   const { owner } = scope[EVENTS];
-  const overlaps = (other: Owner) => other === undefined || owner === undefined || other === owner;
+  const overlaps = (other: Owner) => covers(other, owner) || covers(owner, other);
   if (exposed.some((entry) => entry.name === name && overlaps(entry.owner))) {
     throw call.error(`a function named ${preview(name)} has been registered already`);
   }
@@ -68,7 +69,7 @@ async function expose(call: MethodCall, scope: Settings, given: unknown, binding
 
 /** Runs an exposed function for the page. What it throws is the page's to catch. */
 export async function answerBinding({ id, frame, name, arguments: args }: BindingCall, source: object): Promise<void> {
-  const entry = exposed.find((known) => known.name === name && (known.owner ?? frame.page) === frame.page);
+  const entry = exposed.find((known) => known.name === name && covers(known.owner, frame.page));
   const handles: number[] = [];
   const indexOf = (value: unknown) => {
     const handle = handleIdOf(value);
@@ -94,8 +95,8 @@ export abstract class Settings extends Emitter {
     return begin(`${this[EVENTS].table.kind}.${method}`);
   }
 
-  get clock(): typeof clock {
-    return clock;
+  get clock(): Clock {
+    return clockOf(this[EVENTS].owner);
   }
 
   async addInitScript(script: unknown, argument?: unknown, options?: unknown): Promise<Disposable> {

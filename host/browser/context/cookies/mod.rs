@@ -1,4 +1,4 @@
-//! The browser's cookies, for the snippet and for the requests that the host makes on its behalf.
+//! A context's cookies, for the snippet and for the requests that the host makes on its behalf.
 //!
 //! The browser's store is the only one: nothing is cached here, so a page and `page.request` never disagree.
 
@@ -57,7 +57,7 @@ fn identity(cookie: &Cookie) -> [String; 3] {
 }
 
 pub(crate) async fn clear_all(context: &Context) -> Result<(), Failure> {
-    context.browser.root.send(storage::ClearCookiesParams::default()).await?;
+    context.browser.root.send(storage::ClearCookiesParams { browser_context_id: context.browser_context_id() }).await?;
     Ok(())
 }
 
@@ -66,7 +66,11 @@ pub(crate) async fn all(context: &Context) -> Result<Vec<Cookie>, Failure> {
     struct Found {
         cookies: Vec<Cookie>,
     }
-    let found: Found = context.browser.root.ask(storage::GetCookiesParams::default()).await?;
+    let found: Found = context
+        .browser
+        .root
+        .ask(storage::GetCookiesParams { browser_context_id: context.browser_context_id() })
+        .await?;
     Ok(found.cookies.into_iter().map(Cookie::reported).collect())
 }
 
@@ -101,7 +105,8 @@ pub(crate) async fn store_each(context: &Context, cookies: &[Cookie]) -> usize {
 }
 
 fn set(context: &Context, cookies: &[Cookie]) -> cdp::Reply<serde::de::IgnoredAny> {
-    context.browser.root.send(storage::SetCookiesParams::new(cookies.iter().map(Into::into).collect()))
+    let cookies = cookies.iter().map(Into::into).collect();
+    context.browser.root.send(storage::SetCookiesParams { cookies, browser_context_id: context.browser_context_id() })
 }
 
 /// The value of the `Cookie` header for a request to `url`; empty if there is none to send.

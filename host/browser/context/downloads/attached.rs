@@ -1,4 +1,4 @@
-//! Downloads in a browser that belongs to someone else.
+//! Downloads in the first context of a browser that belongs to someone else.
 //!
 //! Chromium has one folder for the downloads of all tabs. So that stays the owner's, except while a snippet listens for
 //! a download, and the session's own files are fetched from there as they complete.

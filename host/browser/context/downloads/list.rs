@@ -5,8 +5,8 @@ use std::time::SystemTime;
 
 use tokio::sync::watch;
 
-use crate::protocol::Failure;
 use crate::protocol::network::DownloadInfo;
+use crate::protocol::{ContextId, Failure};
 use crate::secrets::cut_to_bytes;
 
 pub(super) const MAX_BYTES: f64 = (1 << 30) as f64;
@@ -26,6 +26,7 @@ pub(super) enum Progress {
 pub(super) struct Download {
     pub guid: String,
     pub info: DownloadInfo,
+    pub context: ContextId,
     pub began: SystemTime,
     /// What it has announced or received, whichever is more.
     pub bytes: f64,
@@ -35,12 +36,12 @@ pub(super) struct Download {
 }
 
 impl Download {
-    pub(super) fn new(guid: String, info: &DownloadInfo, is_shared: bool) -> Self {
+    pub(super) fn new(guid: String, info: &DownloadInfo, context: ContextId, is_shared: bool) -> Self {
         let [url, suggested_filename] =
             [&info.url, &info.suggested_filename].map(|text| cut_to_bytes(text, MAX_TEXT_BYTES).to_owned());
         let (info, progress) =
             (DownloadInfo { url, suggested_filename, ..*info }, watch::Sender::new(Progress::Running));
-        Self { guid, info, began: SystemTime::now(), bytes: 0.0, is_shared, progress }
+        Self { guid, info, context, began: SystemTime::now(), bytes: 0.0, is_shared, progress }
     }
 
     pub(super) fn is_running(&self) -> bool {
@@ -79,9 +80,9 @@ mod tests {
     #[test]
     fn a_browser_keeps_its_last_1000_downloads() {
         let info = |id| DownloadInfo { id, page: 1, url: String::new(), suggested_filename: String::new() };
-        let mut list: VecDeque<_> = (0..1_000).map(|id| Download::new(String::new(), &info(id), false)).collect();
+        let mut list: VecDeque<_> = (0..1_000).map(|id| Download::new(String::new(), &info(id), 0, false)).collect();
         assert!(make_room(&mut list).is_empty());
-        list.push_back(Download::new(String::new(), &info(1_000), false));
+        list.push_back(Download::new(String::new(), &info(1_000), 0, false));
         assert_eq!(make_room(&mut list).iter().map(|dropped| dropped.info.id).collect::<Vec<_>>(), [0]);
     }
 }

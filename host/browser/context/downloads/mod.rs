@@ -1,7 +1,7 @@
 //! Downloads: the browser writes them to a private folder, and a snippet reads them from there.
 //!
 //! Invariants: files are named by the browser's own ids, never by the page; and the folder's total is capped.
-//! A download lasts until it is deleted, is dropped for newer ones, or its browser ends.
+//! A download lasts until it is deleted, is dropped for newer ones, or its context ends.
 
 mod attached;
 mod list;
@@ -26,13 +26,14 @@ use crate::files::Readers;
 use crate::os;
 use crate::protocol::context::BrowserOrigin;
 use crate::protocol::network::{DownloadInfo, DownloadRange, DownloadTarget};
-use crate::protocol::{Event, EventKind, Failure, OpResult, Outcome};
+use crate::protocol::{ContextId, Event, EventKind, FIRST_CONTEXT, Failure, OpResult, Outcome};
 
 const MAX_READ_BYTES: u32 = 8 << 20;
 /// Browserbase keeps a session's downloads for its own API when they go to this folder of its machine.
 const HOSTED_FOLDER: &str = "downloads";
 /// Playwright's word for any download that did not complete.
 const CANCELED: &str = "canceled";
+const REFUSED: &str = "its context refuses downloads; make one with acceptDownloads: true";
 const DISK_FULL: &str = "the download failed, because the temporary folder's disk is full";
 const GONE: &str = "the download has been deleted, or dropped to make room for newer ones";
 const ELSEWHERE: &str = "the download is on the remote browser's machine, and cannot be read from here; \
@@ -73,8 +74,9 @@ impl Downloads {
 
 pub(crate) fn enable(context: &Context) {
     let behavior = match context.browser.origin {
-        BrowserOrigin::Launched => SetDownloadBehaviorBehavior::AllowAndName,
-        BrowserOrigin::Attached => SetDownloadBehaviorBehavior::Default,
+        _ if context.own_options.refuses_downloads => SetDownloadBehaviorBehavior::Deny,
+        BrowserOrigin::Attached if context.is_first() => SetDownloadBehaviorBehavior::Default,
+        BrowserOrigin::Launched | BrowserOrigin::Attached => SetDownloadBehaviorBehavior::AllowAndName,
         BrowserOrigin::Browserbase => SetDownloadBehaviorBehavior::Allow,
     };
     set_behavior(context, behavior);
@@ -86,6 +88,7 @@ fn set_behavior(context: &Context, behavior: SetDownloadBehaviorBehavior) {
     context.browser.root.fire(SetDownloadBehaviorParams {
         download_path: Some(folder.into_owned()),
         events_enabled: Some(true),
+        browser_context_id: context.browser_context_id(),
         ..SetDownloadBehaviorParams::new(behavior)
     });
 }
@@ -120,7 +123,8 @@ pub(crate) fn on_event(context: &Context, event: &cdp::Event<'_>) -> Option<()> 
 
 fn on_began(context: &Context, Began { guid, frame_id, url, suggested_filename }: Began) {
     let Downloads { list, attached, .. } = &context.downloads;
-    let tab = context.tabs().into_iter().find(|tab| tab.frame_by_cdp_id(&frame_id).is_some());
+    let tab = context.all_tabs().into_iter().find(|tab| tab.frame_by_cdp_id(&frame_id).is_some());
+    let home = tab.as_ref().map_or(FIRST_CONTEXT, |tab| tab.context);
     // A tab that opens only to start a download is never shown, so the download counts as its opener's.
     let page = tab.as_ref().map(|tab| if tab.state().announced { tab.id } else { tab.opener.unwrap_or(tab.id) });
     let info = DownloadInfo { id: context.ids.next(), page: page.unwrap_or_default(), url, suggested_filename };
@@ -133,11 +137,11 @@ fn on_began(context: &Context, Began { guid, frame_id, url, suggested_filename }
         // In our folder it would be lost unseen. Cancelled, it shows in the browser, and its owner can try again.
         if attached.as_ref().is_some_and(Attached::is_diverted) {
             context.notices.push("a download of the browser's owner was cancelled, as this call was waiting for one");
-            stop(context, &guid);
+            stop(context, home, &guid);
         }
         return;
     }
-    list.lock().push_back(Download::new(guid, &info, starter == Starter::Either));
+    list.lock().push_back(Download::new(guid, &info, home, starter == Starter::Either));
     drop_oldest(context);
     let announce = || Event::Download(info.clone());
     if !(is_awaited && context.sink.emit(EventKind::Download, info.page, info.url.len(), announce)) {
@@ -180,7 +184,8 @@ fn on_progress(context: &Context, Progressed { guid, state, total_bytes, receive
             // Chromium keeps what it has written, to resume from.
             abandon(context, download, Failure::other(DISK_FULL));
         }
-        download.end(Progress::Failed(Failure::other(CANCELED)));
+        let is_refused = context.context(download.context).is_ok_and(|home| home.own_options.refuses_downloads);
+        download.end(Progress::Failed(Failure::other(if is_refused { REFUSED } else { CANCELED })));
     }
     drop(list);
     drop_oldest(context);
@@ -201,8 +206,13 @@ fn remove_file(context: &Context, guid: &str) {
     }
 }
 
-fn stop(context: &Context, guid: &str) {
-    context.browser.root.fire(CancelDownloadParams::new(guid));
+fn send_cancel(context: &Context, home: ContextId, guid: &str) {
+    let browser_context_id = context.context(home).ok().and_then(|home| home.browser_context_id());
+    context.browser.root.fire(CancelDownloadParams { guid: guid.into(), browser_context_id });
+}
+
+fn stop(context: &Context, home: ContextId, guid: &str) {
+    send_cancel(context, home, guid);
     remove_file(context, guid);
 }
 
@@ -212,14 +222,22 @@ fn abandon(context: &Context, download: &Download, cause: Failure) {
     if download.is_shared {
         remove_file(context, &download.guid);
     } else if context.downloads.folder.is_some() {
-        stop(context, &download.guid);
+        stop(context, download.context, &download.guid);
     }
 }
 
 pub(crate) fn all(context: &Context) -> Outcome {
-    Outcome::Events(
-        context.downloads.list.lock().iter().map(|download| Event::Download(download.info.clone())).collect(),
-    )
+    let list = context.downloads.list.lock();
+    let own = list.iter().filter(|download| download.context == context.id);
+    Outcome::Events(own.map(|download| Event::Download(download.info.clone())).collect())
+}
+
+/// For a context that is closing.
+pub(crate) fn drop_all(context: &Context) {
+    let own = |download: &Download| download.context == context.id;
+    let dropped: Vec<_> = context.downloads.list.lock().iter().filter(|download| own(download)).cloned().collect();
+    context.downloads.list.lock().retain(|download| !own(download));
+    dropped.iter().for_each(|download| abandon(context, download, Failure::other(CANCELED)));
 }
 
 /// The download and how it ended.
@@ -286,7 +304,7 @@ pub(crate) async fn save(
 /// Does nothing to a download that has ended.
 pub(crate) async fn cancel(context: &Context, id: u32) -> OpResult {
     if let Ok(download) = context.downloads.find(id) {
-        context.browser.root.fire(CancelDownloadParams::new(download.guid));
+        send_cancel(context, download.context, &download.guid);
     }
     Ok(Outcome::Done)
 }

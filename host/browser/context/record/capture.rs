@@ -25,11 +25,12 @@ const ORIGIN_LIMIT: Duration = Duration::from_secs(5);
 const MAX_INDEXED_DB_LENGTH: usize = 8 << 20;
 const MAX_URL_BYTES: usize = 8 << 10;
 
-/// Never ends, unless the browser keeps its own login.
+fn recorded_contexts(first: &Context) -> Vec<Arc<Context>> {
+    first.contexts().into_iter().filter(|context| !context.keeps_own_login()).collect()
+}
+
+/// Never ends.
 pub(crate) async fn after_calls(context: Arc<Context>) {
-    if context.options.browser_keeps_login() {
-        return;
-    }
     let mut busy_tabs = HashMap::new();
     loop {
         let record = &context.record.0;
@@ -37,23 +38,33 @@ pub(crate) async fn after_calls(context: Arc<Context>) {
         while timeout(LONG_CALL, record.call_ended.notified()).await.is_err() && !record.is_in_call.load(Relaxed) {}
         // Twice, since a login often completes just after the call that submitted it.
         for _ in 0..2 {
-            let reading = Reading::begin(&context);
-            reading.cookies_and_tabs().await;
-            reading.open_tabs_storage(&mut busy_tabs).await;
+            for context in recorded_contexts(&context) {
+                let reading = Reading::begin(&context);
+                reading.cookies_and_tabs().await;
+                reading.open_tabs_storage(&mut busy_tabs).await;
+            }
             sleep(REFRESH_INTERVAL).await;
         }
     }
 }
 
 /// Call it ahead of an orderly close.
-pub(crate) async fn everything(context: &Context) {
-    if context.options.browser_keeps_login() {
-        return;
+pub(crate) async fn everything(first: &Context) {
+    let (contexts, limit) = (recorded_contexts(first), Instant::now() + CLOSE_LIMIT);
+    // Every context's cookies come before any one's storage, which may use up the time.
+    for context in &contexts {
+        if timeout_at(limit, Reading::begin(context).cookies_and_tabs()).await != Ok(true) {
+            return;
+        }
     }
-    let (reading, limit) = (Reading::begin(context), Instant::now() + CLOSE_LIMIT);
-    if timeout_at(limit, reading.cookies_and_tabs()).await != Ok(true) {
-        return;
+    for context in &contexts {
+        all_storage(context, limit).await;
     }
+    Reading::begin(first).commit(|saved| saved.closed_in_order = !contexts.is_empty());
+}
+
+async fn all_storage(context: &Context, limit: Instant) {
+    let reading = Reading::begin(context);
     let mut visitor = Visitor::new(context);
     for (origin, was_top_level) in context.origins.by_importance() {
         let now = Instant::now();
@@ -67,7 +78,6 @@ pub(crate) async fn everything(context: &Context) {
             }
         }
     }
-    reading.commit(|saved| saved.closed_in_order = true);
 }
 
 struct Reading<'a> {
@@ -81,7 +91,7 @@ impl<'a> Reading<'a> {
     }
 
     fn commit(&self, change: impl FnOnce(&mut SavedContext)) {
-        let Context { browser, record, .. } = self.context;
+        let (browser, record) = (&self.context.browser, &self.context.record);
         record.update(|saved| {
             if browser.ending().is_none() && record.replaced_logins() == self.replaced_logins {
                 change(saved);
@@ -91,9 +101,10 @@ impl<'a> Reading<'a> {
 
     fn commit_login(&self, change: impl FnOnce(&mut Login)) {
         self.commit(|saved| {
-            let login = saved.login.get_or_insert_with(|| Login::empty(self.context));
+            let Some((login, _)) = saved.part(self.context.id) else { return };
+            let login = login.get_or_insert_with(|| Login::empty(self.context));
             change(login);
-            login.trim();
+            login.trim(self.context);
         });
     }
 
@@ -102,7 +113,11 @@ impl<'a> Reading<'a> {
         let Ok(cookies) = cookies::all(self.context).await else { return false };
         let tabs = saved_tabs(self.context);
         self.commit_login(|login| login.cookies = cookies);
-        self.commit(|saved| saved.tabs = tabs);
+        self.commit(|saved| {
+            if let Some((_, saved)) = saved.part(self.context.id) {
+                *saved = tabs;
+            }
+        });
         true
     }
 
@@ -115,7 +130,7 @@ impl<'a> Reading<'a> {
         busy_tabs.retain(|_, probe| !probe.is_answered());
         let mut origins = HashSet::new();
         let tabs: Vec<_> = (self.context.visible_tabs().into_iter())
-            .filter(|tab| !busy_tabs.contains_key(&tab.id))
+            .filter(|tab| tab.context == self.context.id && !busy_tabs.contains_key(&tab.id))
             .filter_map(|tab| Some((web_origin(&web_url(&tab)?)?, tab)))
             .filter(|(origin, _)| origins.insert(origin.clone()))
             .collect();
@@ -174,7 +189,7 @@ fn saved_tabs(context: &Context) -> Vec<SavedTab> {
             came_from_post,
         })
     };
-    context.visible_tabs().iter().filter_map(saved_tab).collect()
+    context.visible_tabs().iter().filter(|tab| tab.context == context.id).filter_map(saved_tab).collect()
 }
 
 fn web_url(tab: &Tab) -> Option<String> {

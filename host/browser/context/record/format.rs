@@ -10,11 +10,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::browser::context::cookies::Cookie;
 use crate::browser::context::storage_state::Item;
-use crate::browser::context::{ContextSettings, InitScript};
+use crate::browser::context::{ContextOptions, ContextSettings, InitScript};
 use crate::browser::model::Ids;
 use crate::protocol::context::{Credentials, DomainPolicy, Geolocation};
 use crate::protocol::types::Header;
+use crate::protocol::{ContextId, FIRST_CONTEXT};
 
+/// The first context, with the added ones inside it.
 #[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct SavedContext {
@@ -26,6 +28,31 @@ pub(crate) struct SavedContext {
     pub(super) closed_in_order: bool,
     /// Routes do not come back, and whoever gets the next browser has to be told.
     pub(super) had_routes: bool,
+    /// Oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) added: Vec<AddedContext>,
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default)]
+pub(super) struct AddedContext {
+    /// Ids belong to a process, so a record that is loaded gets new ones.
+    #[serde(skip)]
+    pub id: ContextId,
+    pub options: ContextOptions,
+    pub settings: SavedSettings,
+    pub login: Option<Login>,
+    pub tabs: Vec<SavedTab>,
+}
+
+impl SavedContext {
+    /// The login and tabs of one context. None once it has been closed.
+    pub(super) fn part(&mut self, id: ContextId) -> Option<(&mut Option<Login>, &mut Vec<SavedTab>)> {
+        if id == FIRST_CONTEXT {
+            return Some((&mut self.login, &mut self.tabs));
+        }
+        self.added.iter_mut().find(|added| added.id == id).map(|added| (&mut added.login, &mut added.tabs))
+    }
 }
 
 #[derive(Clone, Default, PartialEq, Deserialize, Serialize)]

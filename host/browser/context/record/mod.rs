@@ -1,4 +1,4 @@
-//! What a session keeps of its browser, so that the next one can take over: settings, login and tabs' addresses.
+//! What a session keeps of its browser, for the next one: each context's settings, login and tabs' addresses.
 //!
 //! Invariant: what is read from a browser is dropped if that has ended, or its login was replaced, meanwhile.
 
@@ -13,10 +13,12 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 
 pub(crate) use self::format::SavedContext;
-use self::format::{Login, SavedOrigin, SavedSettings};
+use self::format::{AddedContext, Login, SavedOrigin, SavedSettings};
 use super::storage_state::{MAX_ORIGINS, MAX_STATE_BYTES, OriginState};
 use super::{Context, SessionData, StorageState};
 use crate::browser::process::Ending;
+
+const MAX_ADDED_STATE_BYTES: usize = 10 << 20;
 
 /// Clones share it.
 #[derive(Clone, Default)]
@@ -66,12 +68,14 @@ pub(crate) fn load(session: &SessionData, mut saved: SavedContext) {
     let is_named = options.keeps_login_on_close;
     let is_outdated =
         |login: &Login| login.storage_state_digest.as_deref() != digest && (digest.is_some() || !is_named);
-    let SavedContext { settings, had_routes, .. } = saved.clone();
+    saved.added.iter_mut().for_each(|added| added.id = session.ids.next());
+    let SavedContext { settings, had_routes, added, .. } = saved.clone();
+    let rest = SavedContext { settings, had_routes, added, ..Default::default() };
     if options.browser_keeps_login() {
-        saved = SavedContext { settings, had_routes, login: saved.login.filter(|_| is_named), ..Default::default() };
+        saved = SavedContext { login: saved.login.filter(|_| is_named), ..rest };
     } else if saved.login.as_ref().is_some_and(is_outdated) {
         session.notices.push("the storage-state file has changed, so the earlier login and tabs were discarded");
-        saved = SavedContext { settings, had_routes, ..Default::default() };
+        saved = rest;
     }
     *session.settings.lock() = saved.settings.clone().into_settings(&session.ids);
     session.record.update(|record| *record = saved);
@@ -103,7 +107,25 @@ pub(crate) fn end_call(context: &Context) {
     if differs(&record.0.saved.lock()) {
         record.update(|saved| (saved.settings, saved.had_routes) = (settings, had_routes));
     }
+    note_added(context);
     record.0.call_ended.notify_one();
+}
+
+/// Brings the list of added contexts, and their settings, up to date.
+pub(crate) fn note_added(context: &Context) {
+    let open = context.contexts();
+    if open.len() <= 1 && context.record.0.saved.lock().added.is_empty() {
+        return;
+    }
+    let open = open.iter().filter(|added| !added.is_first());
+    let open: Vec<_> = open.map(|added| (added, SavedSettings::of(&added.settings.lock()))).collect();
+    context.record.update(|saved| {
+        let mut known = std::mem::take(&mut saved.added);
+        for (added, settings) in open {
+            let earlier = known.extract_if(.., |known| known.id == added.id).next().unwrap_or_default();
+            saved.added.push(AddedContext { id: added.id, options: added.own_options.clone(), settings, ..earlier });
+        }
+    });
 }
 
 /// For `context.close()`, once the browser has ended.
@@ -116,7 +138,7 @@ pub(super) fn start_clean(context: &Context) {
 
 /// For when the browser has been given `state` as its whole login.
 pub(super) fn replace_login(context: &Context, state: &StorageState) {
-    if context.options.browser_keeps_login() {
+    if context.keeps_own_login() {
         return;
     }
     let mut login = Login { cookies: state.cookies.clone(), ..Login::empty(context) };
@@ -126,10 +148,12 @@ pub(super) fn replace_login(context: &Context, state: &StorageState) {
         indexed_db: None,
     };
     state.origins.iter().for_each(|origin| login.put(saved_origin(origin)));
-    login.trim();
+    login.trim(context);
     context.record.update(|saved| {
         context.record.0.replaced_logins.fetch_add(1, Ordering::Relaxed);
-        saved.login = Some(login);
+        if let Some((saved, _)) = saved.part(context.id) {
+            *saved = Some(login);
+        }
     });
 }
 
@@ -155,11 +179,12 @@ impl Login {
     }
 
     /// Drops the origins that changed longest ago, until the rest is within the caps.
-    fn trim(&mut self) {
+    fn trim(&mut self, context: &Context) {
+        let limit = if context.is_first() { MAX_STATE_BYTES } else { MAX_ADDED_STATE_BYTES };
         let mut bytes = 0;
         let fits = |origin: &&Arc<SavedOrigin>| {
             bytes += origin.bytes();
-            bytes <= MAX_STATE_BYTES
+            bytes <= limit
         };
         let kept = self.origins.iter().take(MAX_ORIGINS).take_while(fits).count();
         self.incomplete_origins.extend(self.origins.drain(kept..).map(|dropped| dropped.origin.clone()));

@@ -68,7 +68,9 @@ pub(super) async fn all(context: &Context) -> Result<Vec<String>, Failure> {
 }
 
 async fn read_profile(context: &Context) -> Result<Vec<String>, Failure> {
-    let Some(folder) = context.options.lasting_profile().map(ToOwned::to_owned) else { return Ok(Vec::new()) };
+    let Some(folder) = context.options.lasting_profile().filter(|_| context.is_first()).map(ToOwned::to_owned) else {
+        return Ok(Vec::new());
+    };
     let reading = tokio::task::spawn_blocking(move || profile::origins(&folder));
     let origins = reading.await.map_err(std::io::Error::other).flatten();
     let origins = origins.map_err(|cause| Failure::other(format!("cannot list the profile's storage: {cause}")))?;

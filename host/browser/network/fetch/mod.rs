@@ -55,7 +55,7 @@ pub(super) async fn run(context: &Context, quota: &FetchQuota, options: FetchReq
     let waiting_for = format!("the response to {} {}", request.method, request.url);
     let work = async {
         let _turn = quota.requests.acquire().await;
-        let client = context.egress.client(options.ignore_https_errors || context.options.ignore_https_errors).await;
+        let client = context.egress.client(options.ignore_https_errors || context.ignores_https_errors()).await;
         let client = client.map_err(|error| Failure::other(format!("cannot set up the HTTP client: {error}")))?;
         let sender = Sender { context, client, credentials, max_retries: options.max_retries };
         let response = sender.follow_redirects(request, options.max_redirects.min(MAX_REDIRECTS)).await?;
@@ -70,8 +70,11 @@ async fn user_agent(context: &Context) -> Result<Header, Failure> {
     struct Version {
         user_agent: String,
     }
-    let Version { user_agent } = context.browser.root.ask(GetVersionParams::default()).await?;
-    Ok(Header { name: header::USER_AGENT.to_string(), value: user_agent })
+    let value = match &context.own_options.user_agent {
+        Some(chosen) => chosen.clone(),
+        None => context.browser.root.ask::<Version>(GetVersionParams::default()).await?.user_agent,
+    };
+    Ok(Header { name: header::USER_AGENT.to_string(), value })
 }
 
 struct Sender<'a> {
