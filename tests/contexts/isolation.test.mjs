@@ -43,7 +43,7 @@ for (const [name, args] of Object.entries(SETUPS)) {
         await ofA.evaluate(() => new Promise((done) => { localStorage.draft = 'hers'; indexedDB.open('notes').onsuccess = done; }));
         await b.clearCookies();
         await b.setStorageState({ cookies: [], origins: [] });
-        return each(async (tab) => [
+        return await each(async (tab) => [
           ...await tab.evaluate(async () => [document.cookie, localStorage.length, (await indexedDB.databases()).length]),
           await (await tab.request.get('${site.origin}/')).text(),
           (await tab.context().storageState()).origins.length,

@@ -69,8 +69,8 @@ pub(crate) fn load(session: &SessionData, mut saved: SavedContext) {
     let is_outdated =
         |login: &Login| login.storage_state_digest.as_deref() != digest && (digest.is_some() || !is_named);
     saved.added.iter_mut().for_each(|added| added.id = session.ids.next());
-    let SavedContext { settings, had_routes, added, .. } = saved.clone();
-    let rest = SavedContext { settings, had_routes, added, ..Default::default() };
+    let SavedContext { settings, had_routes, added, closed_in_order, .. } = saved.clone();
+    let rest = SavedContext { settings, had_routes, added, closed_in_order, ..Default::default() };
     if options.browser_keeps_login() {
         saved = SavedContext { login: saved.login.filter(|_| is_named), ..rest };
     } else if saved.login.as_ref().is_some_and(is_outdated) {
