@@ -174,7 +174,7 @@ impl Tool {
 
     /// Clients read either `content` or `structuredContent`, so each holds the whole result.
     fn result(&self, outcome: &Outcome) -> CallToolResult {
-        let mut content = vec![ContentBlock::text(format!("{outcome:#}"))];
+        let mut content = vec![ContentBlock::text(outcome.to_string())];
         for image in outcome.images() {
             content.push(ContentBlock::image(BASE64_STANDARD.encode(&image.bytes), image.mime_type));
         }

@@ -20,6 +20,12 @@ pub struct Outcome {
     pub(crate) ok: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) job: Option<JobState>,
+    // Before the long fields, since some clients cut a result at 10 KiB.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) error: Option<CallError>,
+    /// Things that happened which the value does not show.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) notices: Vec<String>,
     /// The tab that is active after the snippet.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) page: Option<PageState>,
@@ -29,11 +35,6 @@ pub struct Outcome {
     pub(crate) value: Option<Box<RawValue>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) logs: Vec<Log>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) error: Option<CallError>,
-    /// Things that happened which the value does not show.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(crate) notices: Vec<String>,
     #[serde(skip)]
     pub(crate) images: Vec<Image>,
     #[serde(skip)]

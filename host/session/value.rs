@@ -9,6 +9,7 @@ use crate::secrets::Secrets;
 
 /// Whoever holds the value as a tree recurses over it, on an ordinary stack.
 const MAX_VALUE_DEPTH: usize = 1_000;
+const MAX_PREVIEW_BYTES: usize = 16 << 10;
 
 /// Fails only if the guest, which is not trusted, handed over something other than JSON.
 pub(super) fn bounded(
@@ -18,12 +19,15 @@ pub(super) fn bounded(
     notices: &Notices,
 ) -> serde_json::Result<Box<RawValue>> {
     let (text, depth) = json::rewrite(&RawValue::from_string(returned)?, |text| secrets.remove_from(text));
-    if depth > MAX_VALUE_DEPTH {
-        notices.push(format!("The value nests deeper than {MAX_VALUE_DEPTH} levels, so it is given as JSON text."));
-    } else if text.len() <= max_bytes {
+    let excess = if depth > MAX_VALUE_DEPTH {
+        format!("nests deeper than {MAX_VALUE_DEPTH} levels")
+    } else if text.len() > max_bytes {
+        format!("is over {max_bytes} bytes of JSON")
+    } else {
         return RawValue::from_string(text);
-    }
-    let preview = &text[..text.floor_char_boundary(max_bytes)];
+    };
+    notices.push(format!("The value {excess}, so it comes as a preview."));
+    let preview = &text[..text.floor_char_boundary(max_bytes.min(MAX_PREVIEW_BYTES))];
     to_raw_value(&json!({ "truncated": true, "original_bytes": text.len(), "preview": preview }))
 }
 

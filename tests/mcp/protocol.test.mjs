@@ -55,7 +55,7 @@ test('schemas use only the keywords that every client loads', async () => {
   }
   assert.deepEqual([inputSchema.required, outputSchema.required], [undefined, ['ok']]);
   assert.deepEqual(Object.keys(inputSchema.properties), ['code', 'timeout_ms', 'background', 'job', 'cancel']);
-  assert.deepEqual(Object.keys(outputSchema.properties), ['ok', 'job', 'page', 'value', 'logs', 'error', 'notices']);
+  assert.deepEqual(Object.keys(outputSchema.properties), ['ok', 'job', 'error', 'notices', 'page', 'value', 'logs']);
   assert.deepEqual(outputSchema.properties.error.properties.kind.enum, ['validation', 'runtime', 'aborted', 'closed']);
 });
 
@@ -68,7 +68,7 @@ test('a result is the same in its text and its structured content', async () => 
     logs: [{ level: 'log', text: 'hi' }],
   };
   assert.deepEqual(await server.callTool({ code: `console.log('hi'); return ${JSON.stringify(value)}`, other: 1 }), {
-    content: [{ type: 'text', text: JSON.stringify(expected, null, 2) }],
+    content: [{ type: 'text', text: JSON.stringify(expected) }],
     structuredContent: expected,
     isError: false,
   });

@@ -76,11 +76,20 @@ test('a call shows 20 images and refuses the next by name', async () => {
   assert.match(structuredContent.error.message, /at most 20 images/);
 });
 
-test('a returned image past the twentieth stays as bytes', async () => {
+test('a returned image past the twentieth is left out', async () => {
   const returnedAfter = (count) =>
     server.value(`const dot = ${drawn(1, 1)}; for (let i = 0; i < ${count}; i++) await display(dot);
       return new Uint8Array(${drawn(2, 1)})`);
-  assert.deepEqual([(await returnedAfter(19)).type, (await returnedAfter(20)).type], ['image', 'bytes']);
+  assert.deepEqual(await returnedAfter(19), { type: 'image', index: 19 });
+  assert.deepEqual(await returnedAfter(20), { type: 'image', omitted: true });
+});
+
+test('a returned image that is too large to show is left out, and the rest of the value stays', async () => {
+  const result = await show(`const jpeg = new Uint8Array(${drawn(8, 8, { type: 'image/jpeg' })});
+    const frameHeader = jpeg.findIndex((byte, index) => byte === 0xff && jpeg[index + 1] === 0xc0);
+    return [jpeg.fill(0x30, frameHeader + 5, frameHeader + 9), 'rest']`);
+  assert.deepEqual([result.value, result.images], [[{ type: 'image', omitted: true }, 'rest'], []]);
+  assert.match(result.notices[0], /left out: .*12336x12336.*clip/);
 });
 
 test('a small file that claims to be huge is refused before it is decoded', async () => {

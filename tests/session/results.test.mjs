@@ -8,17 +8,27 @@ const { execute, value } = server;
 after(() => server.close());
 
 const MAX_VALUE_BYTES = 262_144;
+const MAX_PREVIEW_BYTES = 16_384;
 const MAX_LOG_BYTES = 65_536;
 const MAX_STATE_BYTES = 4 << 20;
 
-test('the text part is the structured result, indented, with its keys in order', async () => {
+test('the text part is the structured result, compact, with its keys in order', async () => {
   const { content, structuredContent } = await server.callTool({
     code: `await page.setContent('<title>Hi</title>'); console.log('x'); return { z: [], a: [{}, 0.1 + 0.2, 1e21] }`,
   });
   assert.deepEqual(structuredContent.value, { z: [], a: [{}, 0.1 + 0.2, 1e21] });
   assert.deepEqual(structuredContent.page, { url: 'about:blank', title: 'Hi' });
   assert.deepEqual(Object.keys(structuredContent), ['ok', 'page', 'value', 'logs']);
-  assert.equal(content[0].text, JSON.stringify(structuredContent, null, 2));
+  assert.equal(content[0].text, JSON.stringify(structuredContent));
+});
+
+test('the error and the notices come before all that may be long', async () => {
+  const keys = async (end) => {
+    const { content } = await server.callTool({ code: `console.log('x'); await page.evaluate(() => alert()); ${end}` });
+    return Object.keys(JSON.parse(content[0].text));
+  };
+  assert.deepEqual(await keys('return 1'), ['ok', 'notices', 'page', 'value', 'logs']);
+  assert.deepEqual(await keys('throw new Error()'), ['ok', 'error', 'notices', 'page', 'logs']);
 });
 
 test('null is a value and undefined is none', async () => {
@@ -39,13 +49,12 @@ test('a value is made safe for JSON at every depth', async () => {
   assert.equal((await execute('const loop = {}; loop.self = loop; return loop')).error.name, 'TypeError');
 });
 
-test('a value at the limit is whole, and one byte more is cut on a character', async () => {
+test('a value at the limit is whole, and one byte more gives a short preview, cut on a character', async () => {
   assert.equal((await value(`return 'a'.repeat(${MAX_VALUE_BYTES - 2})`)).length, MAX_VALUE_BYTES - 2);
-  assert.deepEqual(await value(`return 'a'.repeat(${MAX_VALUE_BYTES - 3}) + '😀'`), {
-    truncated: true,
-    original_bytes: MAX_VALUE_BYTES + 3,
-    preview: `"${'a'.repeat(MAX_VALUE_BYTES - 3)}`,
-  });
+  const start = 'a'.repeat(MAX_PREVIEW_BYTES - 3);
+  const over = await execute(`return '${start}😀' + 'a'.repeat(${MAX_VALUE_BYTES - MAX_PREVIEW_BYTES - 2})`);
+  assert.deepEqual(over.value, { truncated: true, original_bytes: MAX_VALUE_BYTES + 1, preview: `"${start}` });
+  assert.match(over.notices[0], /over 262144 bytes of JSON/);
 });
 
 test('a value 1,000 levels deep is whole, and a deeper one comes as text', async () => {
@@ -68,7 +77,7 @@ test('logs keep their order and level, and outlast a failure', async () => {
   const result = await execute(
     `console.log('n', 2, undefined, { k: 3n }); console.log(''); console.warn('w'); console.error('e'); throw new Error('x')`,
   );
-  assert.deepEqual(Object.keys(result), ['ok', 'page', 'logs', 'error']);
+  assert.deepEqual(Object.keys(result), ['ok', 'error', 'page', 'logs']);
   assert.deepEqual(result.logs, [
     { level: 'log', text: 'n 2 undefined {"k":"3"}' },
     { level: 'warn', text: 'w' },

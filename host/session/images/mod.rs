@@ -10,7 +10,7 @@ use base64::engine::general_purpose::STANDARD;
 use fit::{Layout, Source};
 
 use crate::outcome::Image;
-use crate::protocol::{Failure, Notices};
+use crate::protocol::{Failure, FailureKind, Notices};
 
 const MAX_IMAGES: u32 = 20;
 /// A full-page screenshot of 1,280 by 31,000.
@@ -20,6 +20,7 @@ const MAX_SOURCE_BYTES: usize = 32 << 20;
 /// How the guest writes bytes. In valid JSON this cannot occur inside a string, where its quotes would be escaped.
 const BYTES_START: &str = r#"{"type":"bytes","encoding":"base64","data":""#;
 const BYTES_END: &str = r#""}"#;
+const OMITTED: &str = r#"{"type":"image","omitted":true}"#;
 
 pub(super) static DECODING: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
 
@@ -108,7 +109,7 @@ impl Gallery<'_> {
         for part in parts {
             let bytes = part.split_once(BYTES_END).filter(|(base64, _)| starts_like_image(base64));
             match bytes.and_then(|(base64, after)| Some((self.show_returned(base64)?, after))) {
-                Some((index, after)) => rest.extend([&format!(r#"{{"type":"image","index":{index}}}"#), after]),
+                Some((marker, after)) => rest.extend([marker.as_str(), after]),
                 None => rest.extend([BYTES_START, part]),
             }
         }
@@ -119,13 +120,22 @@ impl Gallery<'_> {
         self.images
     }
 
-    fn show_returned(&mut self, base64: &str) -> Option<usize> {
+    /// The JSON that stands for the image, or none for bytes that only start like one.
+    fn show_returned(&mut self, base64: &str) -> Option<String> {
+        let marker = |index: usize| format!(r#"{{"type":"image","index":{index}}}"#);
         let bytes = STANDARD.decode(base64).ok()?;
         // A screenshot that is both displayed and returned is shown once.
         if let Some(index) = self.images.iter().position(|image| image.bytes == bytes) {
-            return Some(index);
+            return Some(marker(index));
         }
-        let shown = self.budget.admit(bytes).map_err(|failure| failure.message).and_then(|source| self.show(source));
+        let shown = match self.budget.admit(bytes) {
+            Ok(source) => self.show(source).map(marker),
+            Err(Failure { kind: FailureKind::Policy, message }) => {
+                self.notices.push(format!("A returned image was left out: {message}."));
+                return Some(OMITTED.to_owned());
+            }
+            Err(failure) => Err(failure.message),
+        };
         shown.inspect_err(|cause| self.notices.push(format!("A returned image was left as bytes: {cause}."))).ok()
     }
 
