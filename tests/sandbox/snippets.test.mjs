@@ -83,6 +83,14 @@ for (const [slip, code, notice] of [
   ['a promise in the value', 'return { title: page.title() };', /Promise became \{\}.*await/],
   ['a Map in the value', 'return new Map([[1, 2]]);', /Map became \{\}/],
   ['an operation with no await', "\npage.click('a');", /cancelled: page\.click at line 2/],
+  [
+    'an operation with no await, after a caught Promise.all',
+    `await Promise.all([page.waitForEvent('popup'), page.click('#no', { timeout: 1 })]).catch(() => {});
+    page.click('a');`,
+    /cancelled: page\.click at line 2\. Is an await missing/,
+  ],
+  ['a Promise.all with no await', "Promise.all([page.click('#no')]);", /cancelled: page\.click at line 1/],
+  ['a Promise.all whose rejection is lost', "Promise.all([Promise.reject(new Error('lost'))]);", /Unhandled.*lost/],
   ['a read with no return', 'const title = await page.title();', /returned nothing/],
   ['an evaluate with no return', 'await page.evaluate(() => 1);', /returned nothing/],
   ['a last line with no return', 'const rows = [1];\nrows', /returned nothing/],
@@ -102,6 +110,15 @@ for (const [what, code] of Object.entries({
   'a read that is logged': 'console.log(await page.title());',
   'a rejection that is handled late':
     'const lost = Promise.reject(new Error()); await page.title(); await lost.catch(() => {}); return 1;',
+  'the rest of a caught Promise.all': `try {
+    await Promise.all([page.waitForEvent('download'), page.click('#no', { timeout: 1 })]);
+  } catch { return 1; }`,
+  'work that goes on after a caught Promise.all': `let resume;
+    const resumed = new Promise((resolve) => { resume = resolve; });
+    const slow = async () => { await page.waitForTimeout(20); resume(); await page.waitForEvent('popup'); };
+    await Promise.all([slow(), Promise.reject(new Error())]).catch(() => resumed);`,
+  'the loser of Promise.race or Promise.any': `await Promise.race([page.waitForEvent('popup'), page.title()]);
+    return Promise.any([page.locator('#no').waitFor(), page.title()]);`,
   'a timer that was cleared': 'clearTimeout(setTimeout(() => {}, 1e5)); AbortSignal.timeout(1e5); return 1;',
 })) {
   test(`${what} gets no notice`, async () => assert.equal(noticesOf(await server.execute(code)), ''));

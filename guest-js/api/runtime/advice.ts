@@ -4,7 +4,7 @@ import { notice } from 'wasmwright:snippet/session';
 import { encode } from '../../shared/codec.ts';
 import { nextTimer } from '../globals/timers.ts';
 import { hasLogged } from './console.ts';
-import { latestOutcome } from './operations.ts';
+import { abandonPending, cancelAbandoned, latestOutcome } from './operations.ts';
 import { describeThrown } from './thrown.ts';
 
 const REJECTIONS_NAMED = 3;
@@ -29,7 +29,33 @@ export function takeRejection(): { reason: unknown } | undefined {
   return unhandled.delete(promise) ? { reason } : undefined;
 }
 
+function passValue(value: unknown): unknown {
+  abandonPending();
+  return value;
+}
+
+function passReason(reason: unknown): never {
+  abandonPending();
+  throw reason;
+}
+
+// These may settle before all that they were given has. The work that is left then lacks no `await`.
+for (const [name, onValue, onReason] of [
+  ['all', undefined, passReason],
+  ['any', passValue, undefined],
+  ['race', passValue, passReason],
+] as const) {
+  const combine = Promise[name] as (promises: unknown) => Promise<unknown>;
+  const { [name]: value } = {
+    [name](promises: unknown) {
+      return combine.call(this, promises).then(onValue, onReason);
+    },
+  };
+  Object.defineProperty(Promise, name, { value });
+}
+
 export function noticeLooseEnds(code: string, succeeded: boolean): void {
+  cancelAbandoned();
   for (let named = 0; named < REJECTIONS_NAMED && unhandled.size > 0; named++) {
     const { name, message, line } = describeThrown(takeRejection()?.reason, code);
     notice(`Unhandled rejection${line ? ` at line ${line}` : ''}; is an await missing? ${name}: ${message}`);

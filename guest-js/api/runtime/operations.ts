@@ -21,6 +21,8 @@ const ERROR_NAMES: Record<FailureKind, string> = {
 
 interface Waiter {
   site: Site;
+  /** The snippet did wait for it, and then went on without it. */
+  isAbandoned?: boolean;
   resolve(outcome: Outcome): void;
   reject(reason: unknown): void;
 }
@@ -29,6 +31,8 @@ const pending = new Map<OpId, Waiter>();
 const eventHandlers: ((event: Event) => void)[] = [];
 const endHandlers: (() => void)[] = [];
 let holds = 0;
+/** Whether the code that is running goes on from an abandoned operation. */
+let followsAbandoned = false;
 let latest: { site: Site; outcome: Outcome } | undefined;
 
 /**
@@ -79,12 +83,12 @@ export function perform(site: Site, submit: (site: Site) => OpId, signal?: Abort
     } catch (thrown) {
       throw refusalAt(site, thrown);
     }
-    const waiter = { site, resolve, reject };
+    const waiter = { site, resolve, reject, isAbandoned: followsAbandoned };
     pending.set(id, signal ? abortable(id, waiter, signal) : waiter);
   });
 }
 
-function abortable(id: OpId, { site, resolve, reject }: Waiter, signal: AbortSignal): Waiter {
+function abortable(id: OpId, { site, isAbandoned, resolve, reject }: Waiter, signal: AbortSignal): Waiter {
   const abort = () => {
     pending.delete(id);
     cancel(id);
@@ -93,6 +97,7 @@ function abortable(id: OpId, { site, resolve, reject }: Waiter, signal: AbortSig
   signal.addEventListener('abort', abort, { once: true });
   return {
     site,
+    isAbandoned,
     resolve(outcome) {
       signal.removeEventListener('abort', abort);
       resolve(outcome);
@@ -136,6 +141,19 @@ export function expectsCompletion(): boolean {
 
 export const hasOperations = () => pending.size > 0;
 
+export function abandonPending(): void {
+  for (const waiter of pending.values()) waiter.isAbandoned = true;
+}
+
+/** Cancels abandoned operations, so that the host does not report them as unawaited. */
+export function cancelAbandoned(): void {
+  for (const [id, { isAbandoned }] of pending) {
+    if (!isAbandoned) continue;
+    pending.delete(id);
+    cancel(id);
+  }
+}
+
 /** For operations that the host has dropped. Their promises never settle. */
 export function forgetOperations(): void {
   pending.clear();
@@ -143,6 +161,7 @@ export function forgetOperations(): void {
 }
 
 export function deliver(completion: Completion): void {
+  followsAbandoned = false;
   if (completion.tag === 'idle' || completion.tag === 'time-up') return;
   if (completion.tag === 'event') {
     for (const handler of eventHandlers) handler(completion.val);
@@ -151,6 +170,7 @@ export function deliver(completion: Completion): void {
   const waiter = pending.get(completion.val[0]);
   pending.delete(completion.val[0]);
   if (!waiter) return;
+  followsAbandoned = Boolean(waiter.isAbandoned);
   if (completion.tag === 'failed') {
     latest = undefined;
     waiter.reject(failureAt(waiter.site, completion.val[1]));
