@@ -29,6 +29,8 @@ use crate::trace;
 const START_GRACE: Duration = Duration::from_secs(3);
 /// How long past its deadline a result waits for the page to be freed.
 const CLEANUP_GRACE: Duration = Duration::from_secs(1);
+/// Two of them fit in one notice.
+const MAX_PAGE_FAULT_BYTES: usize = 200;
 
 pub(super) fn start(
     session: Arc<Shared>,
@@ -147,7 +149,9 @@ impl Turn {
     async fn run_snippet(&mut self, scope: Option<Scope>, recording: Option<trace::Recording>) -> Outcome {
         let session = self.session.clone();
         let host = Arc::new(CallHost::new(session.clone(), scope.clone(), recording, self.call.progress.take()));
+        session.notices.forget_page_faults();
         let mut ending = self.run_in_sandbox(&host, scope.as_ref()).await;
+        session.notices.report_page_faults(|text| session.settings.secrets.notice(text, MAX_PAGE_FAULT_BYTES));
         if let Some(stored) = &session.stored {
             Box::pin(stored.after_call(&session, &mut ending)).await;
         }

@@ -39,6 +39,8 @@ pub(crate) struct FrameState {
     /// The loaders of the latest documents, newest last.
     pub loaders: VecDeque<String>,
     pub pending: Pending,
+    /// Whether the page asked for the latest navigation, as by a link, a form or a script.
+    pub is_led_by_page: bool,
     /// How many navigations were asked for or started, and how many of them ended in a new URL or document.
     pub attempts: u64,
     pub navigations: u64,
@@ -69,6 +71,7 @@ impl FrameState {
             generation: 0,
             loaders: VecDeque::new(),
             pending: Pending::None,
+            is_led_by_page: false,
             attempts: 0,
             navigations: 0,
             unreachable_url: None,
@@ -107,6 +110,7 @@ impl FrameState {
 
     pub(crate) fn start_navigation(&mut self, pending: Pending) {
         if self.pending != pending {
+            self.is_led_by_page = [&self.pending, &pending].iter().any(|step| matches!(step, Pending::Requested(_)));
             self.pending = pending;
             self.attempts += 1;
             self.owes_load_event = false;

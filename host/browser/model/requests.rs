@@ -187,6 +187,10 @@ impl Record {
         self.response.is_some() || self.ending.is_some()
     }
 
+    pub(crate) fn status(&self) -> Option<u16> {
+        self.response.as_ref().map(|response| response.status)
+    }
+
     pub(crate) fn response_info(&self) -> Option<ResponseInfo> {
         let response = self.response.as_ref()?;
         Some(ResponseInfo {

@@ -1,5 +1,7 @@
 //! Turns Chromium's Network events into a tab's log, and into the events that a snippet hears.
 
+mod failures;
+
 use serde::Deserialize;
 use url::Url;
 
@@ -206,6 +208,7 @@ fn answered(source: &TabSession, state: &mut TabState, received: Received) -> Op
         let response = record.response_info()?;
         source.context.sink.emit(EventKind::Response, source.tab.id, record.bytes(), || Event::Response(response));
     }
+    failures::note_response(source, &state.frames, record);
     Some(())
 }
 
@@ -224,6 +227,7 @@ fn ended(source: &TabSession, state: &mut TabState, end: Ended) -> Option<()> {
     let cause = Url::parse(&record.request.url).map(|url| super::cause(context, &code, &url));
     let error_text = cause.map_or_else(|_| code.clone(), |cause| cause.message);
     record.ending = Some(Ending::Failed(error_text.clone()));
+    failures::note_error(source, &state.frames, record, &code, &error_text);
     context.sink.emit(EventKind::RequestFailed, tab.id, record.bytes(), || {
         Event::RequestFailed(RequestFailure { request: record.request.clone(), error_text })
     });

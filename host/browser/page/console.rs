@@ -169,14 +169,20 @@ pub(crate) struct Thrown {
     exception_details: Exception,
 }
 
-pub(crate) fn exception(TabSession { context, tab, .. }: &TabSession, Thrown { exception_details }: Thrown) {
+pub(crate) fn exception(TabSession { context, tab, session }: &TabSession, Thrown { exception_details }: Thrown) {
     let stack = exception_details.full_text();
     // An error from evaluated code comes with no object, only as "Uncaught Error: text".
-    let headline = without_stack(&stack).trim_start_matches("Uncaught ");
+    let headline = without_stack(&stack).trim_start_matches("Uncaught ").trim_start_matches("(in promise) ");
     let is_error = exception_details
         .exception
         .map_or(headline.contains(": "), |thrown| thrown.subtype.as_deref() == Some("error"));
     let (name, message) = if is_error { headline.split_once(": ").unwrap_or((headline, "")) } else { ("", headline) };
+    // A frame with a session of its own is from another site, and most often an advertisement.
+    let is_pages_own =
+        *session == tab.session || tab.state().targets.get(session.id()).is_some_and(|target| target.is_worker);
+    if is_pages_own && context.is_driving(tab) {
+        context.notices.count_page_error(headline);
+    }
     let error =
         Event::PageError(PageError { page: tab.id, name: name.into(), message: message.into(), stack: stack.clone() });
     context.sink.emit(EventKind::PageError, tab.id, 2 * stack.len(), || error.clone());

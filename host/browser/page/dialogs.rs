@@ -98,7 +98,8 @@ pub(crate) fn sync_file_chooser(context: &Context, tab: &Tab) {
 pub(crate) struct ChooserOpened {
     frame_id: String,
     mode: String,
-    backend_node_id: i64,
+    /// None for `showOpenFilePicker()`.
+    backend_node_id: Option<i64>,
 }
 
 pub(crate) fn file_chooser_opened(TabSession { context, tab, .. }: &TabSession, opened: ChooserOpened) -> Option<()> {
@@ -106,9 +107,13 @@ pub(crate) fn file_chooser_opened(TabSession { context, tab, .. }: &TabSession, 
     struct Resolved {
         object: RemoteObject,
     }
+    if context.is_driving(tab) && !context.sink.wants(EventKind::FileChooser, tab.id) {
+        context.notices.count_unheard_chooser();
+        return Some(());
+    }
     let world: World = tab.state().frames.by_cdp_id(&opened.frame_id)?.main_world.clone()?;
     let (context, page) = (std::sync::Arc::downgrade(context), tab.id);
-    world.clone().session().then(world.resolve_command(opened.backend_node_id), move |Resolved { object }| {
+    world.clone().session().then(world.resolve_command(opened.backend_node_id?), move |Resolved { object }| {
         let Some(context) = context.upgrade() else { return };
         let Some(element) = context.sink.handle_for(&world, object) else { return };
         let chooser = FileChooser { page, element, multiple: opened.mode == "selectMultiple" };

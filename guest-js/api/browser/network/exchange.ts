@@ -192,7 +192,10 @@ export class Request {
   }
 
   toJSON(): object {
-    return { method: this.method(), url: withoutLogin(this.url()) };
+    const status = this.existingResponse()?.status();
+    // A response whose body the page does not read ends as aborted, which is no news.
+    const failure = status === undefined ? this.failure()?.errorText : undefined;
+    return { method: this.method(), url: withoutLogin(this.url()), status, failure };
   }
 }
 
