@@ -5,7 +5,9 @@ import Turndown from 'turndown';
 import { memory } from './agent/memory.ts';
 import { withClosedRootsOpen } from './dom/closed-roots.ts';
 import { withPasswordsMasked } from './dom/passwords.ts';
-import { readableCopy } from './dom/readable.ts';
+import { escapeText } from './markdown/escape.ts';
+import { readableCopy } from './markdown/readable.ts';
+import { LINE_FEEDS, withSpacesRestored } from './markdown/spacing.ts';
 
 const turndown = new Turndown({ headingStyle: 'atx', codeBlockStyle: 'fenced', hr: '---' }).use(gfm);
 
@@ -18,8 +20,18 @@ turndown.addRule('listItem', {
   },
 });
 
+turndown.addRule('lineFeeds', {
+  filter: (node) => node.hasAttribute(LINE_FEEDS),
+  replacement: (_, node) => node.getAttribute(LINE_FEEDS) ?? '',
+});
+
+// The stock one is not told where its text stands, so it escapes all that could be a mark anywhere.
+turndown.escape = (text) => text;
+
 function toMarkdown(element: Element): string {
-  return turndown.turndown(withPasswordsMasked(() => withClosedRootsOpen(() => readableCopy(element))));
+  const copied = withPasswordsMasked(() => withClosedRootsOpen(() => readableCopy(element)));
+  escapeText(copied);
+  return withSpacesRestored(turndown.turndown(copied));
 }
 
 export type ToMarkdown = typeof toMarkdown;
