@@ -1,10 +1,9 @@
-// Prints the licence notices of the code that the guest contains, and with --with-host of the binary's crates too.
+// Prints the licence notices of the code that the guest contains, or with --host of the binary's crates.
 //
-// Usage: node scripts/notices.mjs [--with-host] PACKAGES_JSON   (the list that build/bundle.mjs writes)
+// Usage: node scripts/notices.mjs --host | PACKAGES_JSON   (the list that build/bundle.mjs writes)
 import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { parseArgs } from 'node:util';
 
 const LICENCE_FILE = /^(licen[cs]e|copying|copyright|notice|unlicense)/i;
 /** Linked into the guest without being a dependency of its crate. */
@@ -48,18 +47,21 @@ function npmPackage(name) {
   return { title: `${name} ${version}`, license, home: homepage, files: licenceFiles(folder) };
 }
 
-const { values, positionals } = parseArgs({ options: { 'with-host': { type: 'boolean' } }, allowPositionals: true });
-const works = [
+const guestWorks = (packagesJson) => [
   ...TOOLCHAIN.map(([title, license, home]) => {
     const files = title === 'wasi-libc' ? [WASI_LIBC_NOTICES].filter(existsSync) : [];
     return { title, license, home, files };
   }),
-  ...JSON.parse(readFileSync(positionals[0], 'utf8')).map(npmPackage),
+  ...JSON.parse(readFileSync(packagesJson, 'utf8')).map(npmPackage),
   ...crates('guest-js/engine/Cargo.toml', 'wasm32-wasip1'),
-  ...(values['with-host'] ? crates('Cargo.toml', output('rustc', ['--print', 'host-tuple']).trim()) : []),
 ];
 
-console.log('Wasmwright contains these works. Their licence texts follow the list.\n');
+const isHost = process.argv[2] === '--host';
+const works = isHost
+  ? crates('Cargo.toml', output('rustc', ['--print', 'host-tuple']).trim())
+  : guestWorks(process.argv[2]);
+
+console.log(`\nWasmwright's ${isHost ? 'host' : 'guest'} contains these works. Their licence texts follow the list.\n`);
 const titlesByText = new Map();
 for (const { title, license, home, files } of new Map(works.map((work) => [work.title, work])).values()) {
   console.log([title, license, home].filter(Boolean).join(' | '));
