@@ -5,6 +5,7 @@ import structuredClone from '@ungap/structured-clone';
 import { AbortController, AbortSignal, Event, EventTarget } from './abort.ts';
 import { Buffer } from './buffer.ts';
 import { crypto } from './crypto.ts';
+import { Blob, File, FormData } from './form-data.ts';
 import { installLocaleMethods, intlNamespace } from './intl.ts';
 import { URLSearchParams } from './search-params.ts';
 import { TextDecoder, TextEncoder } from './text.ts';
@@ -21,7 +22,19 @@ const performance = {
   },
 };
 
-const classes = { AbortController, AbortSignal, Event, EventTarget, TextDecoder, TextEncoder, URL, URLSearchParams };
+const classes = {
+  AbortController,
+  AbortSignal,
+  Blob,
+  Event,
+  EventTarget,
+  File,
+  FormData,
+  TextDecoder,
+  TextEncoder,
+  URL,
+  URLSearchParams,
+};
 const timers = {
   setTimeout,
   setInterval,

@@ -30,10 +30,7 @@ const HINTS_BY_NAME: [RegExp, string][] = [
     /^(?:getComputedStyle|requestAnimationFrame|scrollTo|scrollBy|innerWidth|innerHeight|alert|confirm|prompt)$/,
     IN_THE_PAGE,
   ],
-  [
-    /^(?:DOMParser|Node|Element|HTML\w*Element|\w+Observer|\w+Event|WebSocket|Image|Blob|File|FormData|\$\$?)$/,
-    IN_THE_PAGE,
-  ],
+  [/^(?:DOMParser|Node|Element|HTML\w*Element|\w+Observer|\w+Event|WebSocket|Image|\$\$?)$/, IN_THE_PAGE],
 ];
 
 function hint(error: Error, sourceLine: string, isInHelper: boolean): string | undefined {

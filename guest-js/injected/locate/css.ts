@@ -6,6 +6,8 @@ import type { Find, Search } from './steps.ts';
 
 /** The browser drops these silently inside `:is()`, so its accepting a selector proves nothing. */
 const ENGINE_ONLY = /::|:(visible|scope|light|text|has-text|nth-match|left-of|right-of|above|below|near)\b/;
+/** An empty item in a list, which it also drops there. */
+const EMPTY_ITEM = /[(,]\s*[,)]/;
 const STRINGS_AND_ESCAPES = /\\.|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'/gs;
 
 const nowhere = document.createDocumentFragment();
@@ -17,7 +19,7 @@ function isBalanced(bare: string): boolean {
 }
 
 function isPlain(css: string, bare: string): boolean {
-  if (ENGINE_ONLY.test(bare) || !isBalanced(bare)) return false;
+  if (ENGINE_ONLY.test(bare) || EMPTY_ITEM.test(bare) || !isBalanced(bare)) return false;
   try {
     nowhere.querySelector(css);
     return true;

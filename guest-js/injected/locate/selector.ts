@@ -13,7 +13,10 @@ import { byXPath, staysOutsideFrame } from './xpath.ts';
 const PART = /\s*text\s*=(?!\s*["'])(?:\\.|(?!>>).)*|(?:\\.|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|(?!>>).)*/sy;
 const QUOTED = /^(["']).*\1$/s;
 /** Parts that work on the elements before them, and so never make `>>` enter a frame. */
-const NARROWING = /^(nth|visible|internal:(control|has|has-not|has-text|has-not-text|and|or))$/;
+const NARROWING = /^(nth|visible|internal:(control|describe|has|has-not|has-text|has-not-text|and|or))$/;
+
+const NEVER_FIRST = /^internal:(control|has|has-not|and|or|chain)$/;
+const MAY_BE_EMPTY = /^(text|id|data-test(-?id)?)$/;
 
 const ADVICE: [RegExp, string][] = [
   [/:contains\(/, ' Use :has-text("…") in place of :contains().'],
@@ -45,7 +48,7 @@ function split(selector: string): Part[] {
 }
 
 function compilePart({ name, body }: Part): Step | Step[] {
-  if (body === '') throw new Error('a part of it is empty');
+  if (body === '' && !MAY_BE_EMPTY.test(name)) throw new Error('a part of it is empty');
   switch (name) {
     case 'css':
       return byCss(body);
@@ -64,7 +67,10 @@ function compilePart({ name, body }: Part): Step | Step[] {
       const findLoosely = QUOTED.test(body) ? engine().byText({ Substring: body.slice(1, -1) }).find : undefined;
       return { ...engine().bySelector(`text=${body}`), findLoosely, entersClosedRoots: true };
     }
+    case 'internal:describe':
+      return [];
     case 'internal:control':
+      if (body !== 'enter-frame') throw new Error('internal:control= takes only enter-frame');
       return { kind: 'enter', ifFrame: false };
     case 'internal:and':
       return { kind: 'both', chain: compileSelector(JSON.parse(body)) };
@@ -80,9 +86,19 @@ function compilePart({ name, body }: Part): Step | Step[] {
   }
 }
 
+function checkOrder(parts: Part[]): void {
+  const names = parts.map((part) => part.name);
+  const captured = parts.findIndex((part) => part.isCaptured);
+  const afterCapture = captured < 0 ? [] : names.slice(captured);
+  if (parts.filter((part) => part.isCaptured).length > 1) throw new Error('only one part can capture with *');
+  if (afterCapture.includes('nth')) throw new Error("can't query the n-th element after a capture with *");
+  if (afterCapture.includes('internal:control')) throw new Error('* can capture only after the last frame is entered');
+  if (NEVER_FIRST.test(names[0] ?? '')) throw new Error(`"${names[0]}" selector cannot be first`);
+  if (names.at(-1) === 'internal:control') throw new Error('it cannot end with entering a frame');
+}
+
 function compileParts(parts: Part[]): Step[] {
   const captured = parts.findIndex((part) => part.isCaptured);
-  if (parts.filter((part) => part.isCaptured).length > 1) throw new Error('only one part can capture with *');
   if (captured >= 0 && captured < parts.length - 1) {
     const chain = compileParts(parts.slice(captured + 1));
     return [...compileParts(parts.slice(0, captured + 1)), { kind: 'has', chain, expected: true }];
@@ -96,7 +112,9 @@ function compileParts(parts: Part[]): Step[] {
 
 export function compileSelector(selector: string): Step[] {
   try {
-    return compileParts(split(selector));
+    const parts = split(selector);
+    checkOrder(parts);
+    return compileParts(parts);
   } catch (thrown) {
     if (isStop(thrown)) throw thrown;
     const cause = (thrown as Error).message.replace(/^Failed to execute '\w+' on '\w+': /, '');

@@ -41,6 +41,8 @@ export interface Wait<T> {
   subject(): string;
   timeout: number;
   accepts?(value: T): unknown;
+  /** A further end to the wait. It starts to listen, and gives the function that stops that. */
+  watch?(giveUp: (reason: string) => void): () => void;
 }
 
 const WAIT_FOR_EVENT = { predicate: callback, ...WAITING };
@@ -56,11 +58,13 @@ export class Events {
   readonly running = new RunningHandlers();
   readonly #entries = new Map<string, Entry[]>();
   readonly #hasClosed: () => boolean;
+  readonly #watch: Wait<unknown>['watch'];
 
-  constructor(table: EventTable, owner: Owner, hasClosed: () => boolean) {
+  constructor(table: EventTable, owner: Owner, hasClosed: () => boolean, watch?: Wait<unknown>['watch']) {
     this.table = table;
     this.owner = owner;
     this.#hasClosed = hasClosed;
+    this.#watch = watch;
   }
 
   /** The event's name, once it is known to be one that can fire. */
@@ -132,10 +136,10 @@ export class Events {
   }
 
   /** Listens from this moment, so that an action started right after it cannot be missed. */
-  wait<T>(call: MethodCall, { event, subject, timeout, accepts }: Wait<T>): Promise<T> {
+  wait<T>(call: MethodCall, { event, subject, timeout, accepts, watch = this.#watch }: Wait<T>): Promise<T> {
     checkCanListen(call);
     const timer = new AbortController();
-    const entries: Entry[] = [];
+    const entries: Pick<Entry, 'remove'>[] = [];
     const { promise, resolve, reject } = Promise.withResolvers<T>();
     const settle = <V>(outcome: (value: V) => void, value: V) => {
       for (const entry of entries) entry.remove();
@@ -162,6 +166,7 @@ export class Events {
     for (const [ending, reason] of Object.entries(this.table.endings)) {
       if (ending !== event) entries.push(this.add(ending, () => giveUp(reason)));
     }
+    if (watch) entries.push({ remove: watch(giveUp) });
     sleep(call, timeout || undefined, timer.signal).then(
       () => giveUp(`Timeout ${timeout}ms exceeded`, 'TimeoutError'),
       (error) => timer.signal.aborted || settle(reject, error),

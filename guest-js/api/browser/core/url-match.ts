@@ -31,15 +31,21 @@ export function hostFilter(call: MethodCall, pattern: unknown): string | undefin
 /** Spells an absolute glob as the browser spells URLs: lower-case host, no default port, a path, and escapes. */
 function normalizeGlob(glob: string): string {
   const [, origin, rest] = PLAIN_ORIGIN.exec(glob) ?? [];
-  if (origin === undefined || rest === undefined || !URL.canParse(origin)) return glob;
+  if (origin === undefined || rest === undefined || !URL.canParse(origin)) {
+    return glob.replace(/^[a-z][^/]*:\/\/[^/\\?]*/i, (start) => start.toLowerCase());
+  }
   if (!/[*{}\\]/.test(rest)) return new URL(glob).href;
-  return new URL(origin).href + rest.replace(/^\//, '').replace(/[^!-~]+/g, encodeURI);
+  const folder = /^[^*{}\\?#]*\//.exec(rest)?.[0] ?? '';
+  return new URL(origin + folder).href + rest.slice(folder.length);
 }
 
 function compileGlob(call: MethodCall, glob: string): RegExp {
   let inChoice = false;
   const unbalanced = () => call.badArgument(`the glob ${JSON.stringify(glob)} has nested or unmatched braces`);
-  const literal = (character: string) => character.replace(/[$()*+.?[\\\]^{|}]/, '\\$&');
+  const literal = (character: string) =>
+    /[!-~]/.test(character)
+      ? character.replace(/[$()*+.?[\\\]^{|}]/, '\\$&')
+      : `(?:${character}|${encodeURI(character.toWellFormed())})`;
 
   const source = glob.replace(GLOB_TOKEN, (token, escaped: string | undefined) => {
     if (escaped !== undefined) return literal(escaped);

@@ -4,6 +4,7 @@ import type { FetchBody, Fetched, FormValue } from 'wasmwright:snippet/network';
 import type { Header } from 'wasmwright:snippet/types';
 import { withoutLogin } from '../../../shared/login.ts';
 import { browserBytes } from '../../globals/buffer.ts';
+import { BYTES, File, FormData } from '../../globals/form-data.ts';
 import { begin, type MethodCall } from '../core/call.ts';
 import * as is from '../core/checks.ts';
 import { ASYNC_DISPOSE } from '../core/disposable.ts';
@@ -31,6 +32,7 @@ const DEFAULT_MAX_REDIRECTS = 20;
 
 const scalar = is.either(is.either(is.string, is.number), is.boolean);
 const searchParams = is.check<URLSearchParams>('URLSearchParams', (value) => value instanceof URLSearchParams);
+const formData = is.check<FormData>('FormData', (value) => value instanceof FormData);
 const parameters = is.either(searchParams, is.object);
 const urlOrRequest = is.check<string | URL | Request>(
   'a string',
@@ -48,8 +50,8 @@ const FETCH = {
   ...TRANSFER,
   params: is.either(is.string, parameters),
   data: is.anything,
-  form: parameters,
-  multipart: is.recordOf(is.either(scalar, filePayload)),
+  form: is.either(formData, parameters),
+  multipart: is.either(formData, is.recordOf(is.either(scalar, filePayload))),
   failOnStatusCode: is.boolean,
   ignoreHTTPSErrors: is.boolean,
 };
@@ -81,6 +83,18 @@ function isJson(text: string): boolean {
   }
 }
 
+function textFieldsOf(call: MethodCall, form: FormData): URLSearchParams {
+  const fields = new URLSearchParams();
+  for (const [name, value] of form) fields.append(name, call.argument(`options.form.${name}`, value, is.string));
+  return fields;
+}
+
+function formValueOf(value: File | is.Checked<typeof scalar> | is.Checked<typeof filePayload>): FormValue {
+  if (typeof value !== 'object') return { tag: 'text', val: String(value) };
+  if (!(value instanceof File)) return { tag: 'file', val: toFileContent(value) };
+  return { tag: 'file', val: { name: value.name, mimeType: value.type || undefined, content: value[BYTES] } };
+}
+
 /** The body, and the content type that it has unless a header says otherwise. */
 function bodyOf(call: MethodCall, options: FetchOptions, headers: Header[]): [FetchBody, contentType?: string] {
   const { data, form, multipart } = options;
@@ -89,13 +103,14 @@ function bodyOf(call: MethodCall, options: FetchOptions, headers: Header[]): [Fe
   }
   const raw = (content: string | Uint8Array): FetchBody => ({ tag: 'bytes', val: toBytes(content) });
 
-  if (form) return [raw(encodeParameters(form)), 'application/x-www-form-urlencoded'];
+  if (form)
+    return [
+      raw(encodeParameters(form instanceof FormData ? textFieldsOf(call, form) : form)),
+      'application/x-www-form-urlencoded',
+    ];
   if (multipart) {
-    const val = Object.entries(multipart).map(([name, value]): [string, FormValue] => [
-      name,
-      typeof value === 'object' ? { tag: 'file', val: toFileContent(value) } : { tag: 'text', val: String(value) },
-    ]);
-    return [{ tag: 'multipart', val }];
+    const fields = multipart instanceof FormData ? [...multipart] : Object.entries(multipart);
+    return [{ tag: 'multipart', val: fields.map(([name, value]): [string, FormValue] => [name, formValueOf(value)]) }];
   }
   if (data === undefined) return [{ tag: 'empty' }];
   const needsQuoting = (text: string) => headerValue(headers, 'content-type') === 'application/json' && !isJson(text);

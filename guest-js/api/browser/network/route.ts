@@ -55,9 +55,9 @@ export function fallBack(call: MethodCall, request: Request): void {
 function applyOverrides(call: MethodCall, request: Request, options: unknown): Overrides {
   const { postData, headers, ...plain } = call.options(options, OVERRIDES);
   const { overrides } = request[STATE];
-  Object.assign(overrides, plain);
+  Object.assign(overrides, plain, plain.method === '' && { method: overrides.method });
   if (headers) overrides.headers = toHeaderList(headers);
-  if (postData !== undefined) {
+  if (postData !== undefined && postData !== null) {
     overrides.postData = toBytes(textOrBytes.accepts(postData) ? postData : JSON.stringify(postData));
   }
   return overrides;
@@ -68,7 +68,8 @@ function withCors(headers: Header[], request: Request): Header[] {
   const { origin } = request.headers();
   if (!origin || origin === new URL(request.url()).origin) return headers;
   const allowed = withDefaultHeader(headers, 'access-control-allow-origin', origin);
-  return allowed === headers ? headers : withHeader(allowed, 'access-control-allow-credentials', 'true');
+  if (allowed === headers) return headers;
+  return [...withHeader(allowed, 'access-control-allow-credentials', 'true'), { name: 'vary', value: 'Origin' }];
 }
 
 function fulfilmentOf(call: MethodCall, request: Request, options: unknown): Fulfilment {
@@ -90,9 +91,11 @@ function fulfilmentOf(call: MethodCall, request: Request, options: unknown): Ful
   let headers = given.headers ? Object.entries(given.headers).flatMap(lines) : (fetched?.headers ?? []);
   // The body goes to the browser decoded, and may have changed since it was fetched.
   headers = withoutHeaders(headers, 'content-length', 'content-encoding', 'transfer-encoding');
-  if (path === undefined) headers = withHeader(headers, 'content-length', String(content.length));
-  const contentType = given.contentType ?? (json === undefined ? undefined : 'application/json');
-  if (contentType !== undefined) headers = withHeader(headers, 'content-type', contentType);
+  if (path === undefined && content.length > 0) headers = withHeader(headers, 'content-length', String(content.length));
+  // A type that came with a fetched response does not describe a new JSON body.
+  const withType = given.headers ? withDefaultHeader : withHeader;
+  if (given.contentType) headers = withHeader(headers, 'content-type', given.contentType);
+  else if (json !== undefined) headers = withType(headers, 'content-type', 'application/json');
 
   return { status: given.status ?? fetched?.status ?? 200, headers: withCors(headers, request), body };
 }

@@ -22,7 +22,9 @@ export class WebSocket extends Emitter {
   constructor(info: SocketInfo) {
     super();
     this.#info = info;
-    this[EVENTS] = new Events(SOCKET_EVENTS, info.page, () => this.isClosed());
+    const watchPage = (giveUp: (reason: string) => void) =>
+      pageById(info.page)[EVENTS].add('close', () => giveUp('the page closed')).remove;
+    this[EVENTS] = new Events(SOCKET_EVENTS, info.page, () => this.isClosed(), watchPage);
   }
 
   url(): string {

@@ -88,6 +88,10 @@ export async function waitForNavigation(
         subject,
         timeout: countdown.timeout,
         accepts: ({ frame }) => frame.id === target.frame && (frame.url.startsWith(ERROR_PAGE) || matches(frame.url)),
+        watch(giveUp) {
+          const check = () => frameInfo(target.frame) || giveUp('the frame was detached');
+          return pageById(target.page)[EVENTS].add('framedetached', check).remove;
+        },
       });
     }
   } finally {

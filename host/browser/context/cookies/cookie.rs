@@ -101,7 +101,7 @@ impl Cookie {
         let url = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https" | "ws" | "wss"));
         let url = url.ok_or("needs an http or https url; a blank page or a data: URL cannot have cookies")?;
         self.domain = url.host_str().unwrap_or_default().to_owned();
-        self.path = format!("{}/", folder_of(&url));
+        self.path = folder_of(&url).to_owned();
         self.secure |= is_encrypted(&url);
         Ok(())
     }
@@ -125,23 +125,20 @@ impl Cookie {
         self
     }
 
-    /// Playwright's test for `context.cookies(url)`, which is looser than a browser's.
+    /// Whether it goes to `url` in some partition (RFC 6265, section 5.4).
     pub(crate) fn is_listed_for(&self, url: &Url) -> bool {
-        is_within(url, self.domain.trim_start_matches('.'))
-            && url.path().starts_with(&self.path)
+        let is_whole_segment = |rest: &str| rest.is_empty() || rest.starts_with('/') || self.path.ends_with('/');
+        self.domain.strip_prefix('.').map_or(url.host_str() == Some(&self.domain), |domain| is_within(url, domain))
+            && url.path().strip_prefix(&self.path).is_some_and(is_whole_segment)
             && (!self.secure || is_trustworthy(url))
     }
 
-    /// Whether the browser would send it when a tab opens `url` (RFC 6265, section 5.4).
+    /// Whether the browser would send it when a tab opens `url`.
     pub(crate) fn is_sent_to(&self, url: &Url) -> bool {
         let is_own_partition = |(site, is_nested): (&str, bool)| {
             !is_nested && Url::parse(site).is_ok_and(|site| site.host_str().is_some_and(|site| is_within(url, site)))
         };
-        let rest_of_path = url.path().get(self.path.len()..).unwrap_or_default();
-        self.is_listed_for(url)
-            && (self.domain.starts_with('.') || url.host_str() == Some(&self.domain))
-            && (rest_of_path.is_empty() || rest_of_path.starts_with('/') || self.path.ends_with('/'))
-            && self.partition().is_none_or(is_own_partition)
+        self.is_listed_for(url) && self.partition().is_none_or(is_own_partition)
     }
 
     /// What a `Set-Cookie` header from `url` stores at Unix time `now`, unless a browser would ignore it.
@@ -157,7 +154,6 @@ impl Cookie {
         if secure && !is_trustworthy(url) {
             return None;
         }
-        let default_path = Some(folder_of(url)).filter(|folder| !folder.is_empty()).unwrap_or("/");
         let expires = match parsed.max_age() {
             Some(age) if age.is_positive() => Some(now + age.as_seconds_f64()),
             Some(_) => Some(LONG_AGO),
@@ -167,7 +163,7 @@ impl Cookie {
             name: parsed.name().to_owned(),
             value: parsed.value().to_owned(),
             domain,
-            path: parsed.path().filter(|path| path.starts_with('/')).unwrap_or(default_path).to_owned(),
+            path: parsed.path().filter(|path| path.starts_with('/')).unwrap_or(folder_of(url)).to_owned(),
             expires: expires.map(|expires| expires.clamp(LONG_AGO, MAX_EXPIRES)),
             http_only: parsed.http_only().unwrap_or(false),
             secure,
@@ -187,7 +183,7 @@ fn is_within(url: &Url, domain: &str) -> bool {
 }
 
 fn folder_of(url: &Url) -> &str {
-    url.path().rsplit_once('/').map_or("", |(folder, _)| folder)
+    url.path().rsplit_once('/').map(|(folder, _)| folder).filter(|folder| !folder.is_empty()).unwrap_or("/")
 }
 
 fn is_encrypted(url: &Url) -> bool {

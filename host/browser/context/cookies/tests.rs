@@ -62,7 +62,7 @@ fn a_url_becomes_a_domain_and_a_folder() {
         serde_json::from_str(r#"{"name":"a","value":"1","url":"https://A.test:8443/x/y?z","sameSite":"none"}"#)
             .unwrap();
     cookie.normalize().unwrap();
-    assert_eq!((&*cookie.domain, &*cookie.path, cookie.secure), ("a.test", "/x/", true));
+    assert_eq!((&*cookie.domain, &*cookie.path, cookie.secure), ("a.test", "/x", true));
     assert_eq!(cookie.same_site, Some(SameSite::None));
 }
 
