@@ -25,6 +25,8 @@ const ON_ROWS = {
     `return 1 + Number(await page.locator('tr').filter({ hasText: 'Open ${n - 1}' }).locator('td').first().innerText());`,
   'read every text': () => "return (await page.locator('.name').allTextContents()).length;",
   evaluateAll: () => "return (await page.locator('a').evaluateAll((links) => links.map((link) => link.href))).length;",
+  look: () => 'return (await page.look({ max: Infinity })).match(/Item \\d+/g).length;',
+  'look for a row': (n) => `return 1 + Number(/Item (\\d+)/.exec(await page.look({ find: 'Item ${n - 1}' }))[1]);`,
   snapshot: () => 'return (await page.snapshot()).formattedTree.match(/Item \\d+/g).length;',
 };
 const CASES = [

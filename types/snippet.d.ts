@@ -30,7 +30,23 @@ export interface Snapshot {
   urlMap: Record<string, string>;
 }
 
+export interface LookOptions {
+  /** The most characters to give; 8,000 by default. */
+  max?: number;
+  /** Which part of a longer text, from 1. */
+  part?: number;
+  /** Only the lines that match, with their row or section. */
+  find?: string | RegExp;
+  /** Only the difference from the last look at the same page, frame or locator. */
+  changed?: boolean;
+  /** Add each control's position and size. */
+  boxes?: boolean;
+  timeout?: number;
+}
+
 interface Views {
+  /** The text as it reads on screen, with an `[id]` on each control. `page.getByRef(id)` finds the element. */
+  look(options?: LookOptions): Promise<string>;
   snapshot(options?: SnapshotOptions): Promise<Snapshot>;
   markdown(options?: { timeout?: number }): Promise<string>;
 }
@@ -75,6 +91,15 @@ export interface Tool {
 }
 
 declare module 'playwright-core' {
+  interface PageScreenshotOptions {
+    /** Draw the ids of `look()` on the picture. */
+    ids?: boolean;
+  }
+
+  interface LocatorScreenshotOptions {
+    ids?: boolean;
+  }
+
   interface Page extends Views {
     /** The same for a tab in every call. */
     readonly pageId: string;

@@ -11,6 +11,7 @@ import { isStop } from './agent/stop.ts';
 import { done } from './agent/tasks.ts';
 import { noteProbe } from './dom/closed-roots.ts';
 import { boundsOf, cornersOf, frameMapping } from './dom/geometry.ts';
+import { addListening, keepListening } from './dom/listening.ts';
 import { isPassword } from './dom/passwords.ts';
 import { focusedElement } from './dom/tree.ts';
 
@@ -28,6 +29,8 @@ const methods = {
   disarm: () => done(disarm()),
   twoFrames: () => (listenersRun() ? twoFrames().then(() => done()) : done()),
   noteProbe: (wasWholeDocument: boolean, roots: Node[]) => done(noteProbe(roots, wasWholeDocument)),
+  keepListening: (ids: number[]) => done(keepListening(ids)),
+  addListening: (ids: number[], nodes: Node[]) => done(addListening(ids, nodes)),
   hideHighlight: (id: number) => done(hideHighlight(id)),
   isPasswordFocused: () => done(isPassword(focusedElement())),
   setOrdinal(ordinal: number) {

@@ -10,6 +10,7 @@ import { explain, listChoices } from './engine/hints.ts';
 import { identify } from './engine/identity.ts';
 import { roleOf } from './engine/ivya.ts';
 import { errorMessageOf } from './engine/ivya-text.ts';
+import { look } from './engine/look/look.ts';
 import { byLabel, byRole, bySelector, byText, nameOf, withAriaCaches } from './engine/searches.ts';
 import { snapshot } from './engine/snapshot.ts';
 
@@ -27,6 +28,7 @@ const engine = {
   listChoices,
   explain,
   snapshot: forReaders((...args: Parameters<typeof snapshot>) => withClosedRootsOpen(() => snapshot(...args))),
+  look: forReaders((...args: Parameters<typeof look>) => withClosedRootsOpen(() => look(...args))),
   ariaSnapshot: forReaders(ariaSnapshot),
   accessible: {
     Role: (element: Element) => roleOf(element) ?? '',

@@ -45,7 +45,7 @@ impl View {
             if (name != line.name && is_leaf) || (is_password && index > 0 && lines[index - 1].id == line.id) {
                 masked.insert(line.id.to_owned());
             }
-            tree.extend([if index > 0 { "\n" } else { "" }, line.head, &name]);
+            tree.extend([if index > 0 { "\n" } else { "" }, line.head, &name, line.states]);
             check_size(&tree)?;
         }
         let (xpaths, urls) = (LazyMap::new(snapshot.xpaths), LazyMap::new(snapshot.urls));
@@ -90,8 +90,8 @@ impl View {
     /// What is shown and where it is, without the ids, which may differ after a reload.
     pub(super) fn identity(&self) -> impl Iterator<Item = &str> {
         self.tree.lines().flat_map(|line| {
-            let Line { id, role, name, .. } = Line::parse(line);
-            [role, name, self.xpaths.get(id).unwrap_or_default(), self.urls.get(id).unwrap_or_default()]
+            let Line { id, role, name, states, .. } = Line::parse(line);
+            [role, name, states, self.xpaths.get(id).unwrap_or_default(), self.urls.get(id).unwrap_or_default()]
         })
     }
 
@@ -209,6 +209,12 @@ mod tests {
     fn hiding_a_value_never_touches_an_id_or_a_role() {
         let redactor = Redactor::new([("button", "%v%")]);
         assert_eq!(view("[0-1] button: a button", &redactor).tree(), "[0-1] button: a %v%");
+    }
+
+    #[test]
+    fn the_model_sees_every_state_but_focus() {
+        let tree = "[0-1] textbox [invalid] [focused]\n  [0-2] StaticText: a [focused]";
+        assert_eq!(view(tree, &Redactor::default()).tree(), "[0-1] textbox [invalid]\n  [0-2] StaticText: a [focused]");
     }
 
     #[test]

@@ -16,6 +16,7 @@ impl ScreenshotOptions {
             omit_background: false,
             mask: Vec::new(),
             mask_color: String::new(),
+            ids: false,
             style: None,
             path: None,
         }

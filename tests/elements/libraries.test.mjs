@@ -1,28 +1,10 @@
 // Pages built from real libraries. With ORACLE=1 the same snippets run on Playwright, which gave the expected values.
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
-import { fileURLToPath } from 'node:url';
-import { build } from 'esbuild';
 import { startServer } from '../support/server.mjs';
-import { serve } from '../support/site.mjs';
+import { serveLibraries } from './library-site.mjs';
 
-const { outputFiles } = await build({
-  entryPoints: [fileURLToPath(new URL('libraries/*', import.meta.url))],
-  define: { 'process.env.NODE_ENV': '"production"' },
-  jsx: 'automatic',
-  bundle: true,
-  write: false,
-  outdir: '/',
-});
-const site = await serve((request, response) => {
-  const file = outputFiles.find(({ path }) => path === request.url);
-  const type = file ? { js: 'text/javascript', css: 'text/css' }[file.path.split('.').at(-1)] : 'text/html';
-  response.setHeader('content-type', `${type}; charset=utf-8`);
-  response.end(
-    file?.contents ??
-      `<!doctype html><link rel="stylesheet" href="${request.url}.css"><body><script src="${request.url}.js"></script>`,
-  );
-});
+const site = await serveLibraries();
 const browser = await (process.env.ORACLE ? (await import('../conformance/oracle.mjs')).startOracle() : startServer());
 after(async () => {
   await browser.close();

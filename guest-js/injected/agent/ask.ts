@@ -14,7 +14,7 @@ import { type Circumstances, done, performOnAll, performOnOne } from './tasks.ts
 
 const GROUP_TASKS = new Set<Task['kind']>(['count', 'readAll', 'nodes', 'handles', 'boxes', 'highlight']);
 /** These show what closed shadow roots hold, so they want them found first. */
-const SURVEYS = new Set<Task['kind']>(['snapshot', 'markdown']);
+const SURVEYS = new Set<Task['kind']>(['snapshot', 'look', 'markdown']);
 /** These still make sense on a handle whose element has left the page. */
 const PASSIVE_TASKS = new Set<Task['kind']>(['node', 'read', 'inState', 'box', 'blur', 'setFiles']);
 const NOT_ATTACHED = 'the element is not attached to the DOM; use a locator, which finds it again';

@@ -9,6 +9,10 @@ interface Memory {
   markdown?: ToMarkdown;
   /** By host. Only the browser's protocol can find these, so the host hands them in. */
   closedRoots: Map<Element, ShadowRoot>;
+  /** The nodes that listen for clicks, by the browser's id. The host hands these in too. */
+  listening: Map<number, Node | undefined>;
+  /** The tokens of the requests that have asked for those. */
+  awaitingListeners: Set<number>;
   /** The first half of this document's snapshot ids. */
   ordinal?: number;
   nodesByNumber: Map<number, Node>;
@@ -18,7 +22,14 @@ interface Memory {
 
 const KEY = Symbol.for('wasmwright.memory');
 const holder = globalThis as { [KEY]?: Memory };
-holder[KEY] ??= { closedRoots: new Map(), nodesByNumber: new Map(), numbers: new WeakMap(), lastNumber: 0 };
+holder[KEY] ??= {
+  closedRoots: new Map(),
+  listening: new Map(),
+  awaitingListeners: new Set(),
+  nodesByNumber: new Map(),
+  numbers: new WeakMap(),
+  lastNumber: 0,
+};
 
 export const memory: Memory = holder[KEY];
 

@@ -118,6 +118,15 @@ export interface Placement {
 export interface SnapshotOptions {
   placement: Placement;
   interactiveOnly: boolean;
+  /** Tells a request that is asked again from a new one. */
+  token: number;
+}
+
+export interface LookOptions {
+  placement: Placement;
+  /** Which ids to give boxes for. */
+  boxes: 'none' | 'all' | 'uncovered';
+  token: number;
 }
 
 export interface AriaOptions {
@@ -145,6 +154,7 @@ export type SingleTask =
   | { kind: 'scrollTo'; percent: number }
   | { kind: 'box' }
   | ({ kind: 'snapshot' } & SnapshotOptions)
+  | ({ kind: 'look' } & LookOptions)
   | ({ kind: 'aria' } & AriaOptions)
   | { kind: 'markdown' };
 
@@ -183,7 +193,7 @@ export interface Request {
   task: Task;
 }
 
-export type Need = 'engine' | 'markdown' | 'ordinal' | 'probe';
+export type Need = 'engine' | 'listeners' | 'markdown' | 'ordinal' | 'probe';
 
 export type Answer =
   | { done: unknown }

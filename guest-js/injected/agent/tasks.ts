@@ -86,6 +86,8 @@ export function performOnOne(element: Element, task: SingleTask, { attempt, node
       return done(boundingBox(element));
     case 'snapshot':
       return engine().snapshot(element, task, new Set(ignored));
+    case 'look':
+      return engine().look(element, task);
     case 'aria':
       return engine().ariaSnapshot(element, task);
     case 'markdown':

@@ -1,10 +1,11 @@
 // The text of a snapshot, with a gap for each frame. The host fills the gaps, since frames are other documents.
 
-import type { Placement, Reply } from '../agent/protocol.ts';
+import type { Placement, Rect, Reply } from '../agent/protocol.ts';
 
 export class Sheet {
   readonly xpaths: Record<string, string> = {};
   readonly urls: Record<string, string> = {};
+  readonly boxes: [string, Rect][] = [];
   readonly #parts: string[] = [];
   readonly #gaps: Placement[] = [];
   readonly #frames: Node[] = [];
@@ -22,7 +23,8 @@ export class Sheet {
   }
 
   reply(): Reply {
-    const done = { parts: [...this.#parts, this.#text], gaps: this.#gaps, xpaths: this.xpaths, urls: this.urls };
+    const { xpaths, urls, boxes } = this;
+    const done = { parts: [...this.#parts, this.#text], gaps: this.#gaps, xpaths, urls, boxes };
     return { answer: { done }, nodes: this.#frames };
   }
 }

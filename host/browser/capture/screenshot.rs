@@ -89,7 +89,9 @@ pub(crate) async fn take(
                 .dress(tab.main_frame(), json!({ "css": "", "masks": masks, "maskColor": options.mask_color }))
                 .await?;
         }
-        capture(tab, &options, element).await
+        let ids = if options.ids { element::id_boxes(elements, tab, deadline).await? } else { Vec::new() };
+        let (image, area) = capture(tab, &options, element).await?;
+        decode_base64(&if ids.is_empty() { image } else { with_ids(tab, &options, image, area, ids).await? })
     };
     let image = deadline.limit("the screenshot", take).await?;
     super::deliver(&call.files, options.path, image).await
@@ -117,7 +119,26 @@ struct ContentSize {
     height: f64,
 }
 
-async fn capture(tab: &Tab, options: &ScreenshotOptions, element: Option<Rect>) -> Result<Vec<u8>, Failure> {
+/// Draws on the picture, not on the page, which so sees nothing of it. Both pictures are in base64.
+async fn with_ids(
+    tab: &Arc<Tab>,
+    options: &ScreenshotOptions,
+    image: String,
+    area: Rect,
+    ids: Vec<(String, Rect)>,
+) -> Result<String, Failure> {
+    let world = tab.main_frame().isolated_world().await?;
+    let library = world.library("draw-ids", injected!("draw-ids")).await?;
+    let picture = json!({ "image": image, "format": options.format, "quality": options.quality, "area": area });
+    let arguments = vec![object_argument(&library), value_argument(picture), value_argument(json!(ids))];
+    match world.call("(draw, picture, ids) => draw(picture, ids)", arguments, Returns::Value).await?.value {
+        serde_json::Value::String(drawn) if !drawn.is_empty() => Ok(drawn),
+        _ => Err(Failure::other("the picture is too large to draw ids on; use clip")),
+    }
+}
+
+/// Gives the picture in base64, and the area that it shows, measured from the viewport's corner.
+async fn capture(tab: &Tab, options: &ScreenshotOptions, element: Option<Rect>) -> Result<(String, Rect), Failure> {
     #[derive(Deserialize)]
     struct Captured {
         data: String,
@@ -157,7 +178,7 @@ async fn capture(tab: &Tab, options: &ScreenshotOptions, element: Option<Rect>) 
             ..Default::default()
         })
         .await?;
-    decode_base64(&data)
+    Ok((data, Rect { x: area.x - visible.x, y: area.y - visible.y, ..area }))
 }
 
 fn contains(outer: Rect, inner: Rect) -> bool {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
-use super::ElementScope;
 use super::protocol::{Answer, Need};
 use super::retry::Halt;
+use super::{ElementScope, listeners};
 use crate::browser::context::Context;
 use crate::browser::injected::injected;
 use crate::browser::model::{CALL_GROUP, CallError, Frame, RemoteObject, World, in_microtask, value_argument};
@@ -109,6 +109,15 @@ impl Agent {
         self.world.session().fire(self.command(method, argument, nodes));
     }
 
+    /// Calls a method that needs nothing supplied.
+    pub(super) async fn call_once<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        argument: &(impl Serialize + Sync),
+    ) -> Result<Answer<T>, CallError> {
+        Ok(self.exchange(self.command(method, argument, &[])).await?.answer)
+    }
+
     async fn exchange<T: DeserializeOwned>(&self, command: CallFunctionOnParams) -> Result<Reply<T>, CallError> {
         let Called { result } = self.world.session().ask(command).await?;
         if let Some(object_id) = result.object_id {
@@ -133,25 +142,27 @@ impl Agent {
     ) -> Result<Reply<T>, CallError> {
         let mut supplied = Vec::new();
         loop {
-            let reply: Reply<T> = self.exchange(self.command(method, argument, nodes)).await?;
+            let mut reply: Reply<T> = self.exchange(self.command(method, argument, nodes)).await?;
             let need = match reply.answer {
                 Answer::Need(need) if need != Need::Probe && !supplied.contains(&need) => need,
                 _ => return Ok(reply),
             };
+            let named = std::mem::take(&mut reply.nodes);
             drop(reply);
-            self.supply(need).await?;
+            self.supply(need, &named).await?;
             supplied.push(need);
         }
     }
 
-    async fn supply(&self, need: Need) -> Result<(), CallError> {
+    async fn supply(&self, need: Need, nodes: &[Node]) -> Result<(), CallError> {
         match need {
             Need::Engine => self.world.library("engine", injected!("engine")).await.map(drop),
             Need::Markdown => self.world.library("markdown", injected!("markdown")).await.map(drop),
             Need::Ordinal => {
                 let ordinal = self.context.documents.enrol(self.frame.id);
-                self.exchange::<IgnoredAny>(self.command("setOrdinal", &ordinal, &[])).await.map(drop)
+                self.call_once::<IgnoredAny>("setOrdinal", &ordinal).await.map(drop)
             }
+            Need::Listeners => listeners::hand_in(self, nodes).await,
             Need::Probe => Ok(()),
         }
     }

@@ -12,6 +12,9 @@ mod forms;
 mod frames;
 mod guard;
 mod highlight;
+mod listeners;
+mod loading;
+mod look;
 mod passwords;
 mod pointer;
 mod protocol;
@@ -20,6 +23,7 @@ mod read;
 mod retry;
 mod scripts;
 mod snapshot;
+mod survey;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -30,6 +34,7 @@ use parking_lot::Mutex;
 use serde::de::IgnoredAny;
 
 pub(super) use guard::prepare;
+pub(super) use look::id_boxes;
 pub(super) use passwords::note_if_password;
 use protocol::{Purpose, Task};
 use query::Query;
@@ -117,7 +122,11 @@ fn start<'a>(query: &'a Query<'a>, op: Operation, deadline: Deadline) -> BoxFutu
         Operation::ContentFrame => read::content_frame(query, deadline).boxed(),
         Operation::Snapshot(options) => snapshot::stagehand(query, options, deadline).boxed(),
         Operation::AriaSnapshot(options) => snapshot::aria(query, options, deadline).boxed(),
-        Operation::Markdown => Box::pin(async move { Ok(Outcome::Text(retry().until(&Task::Markdown).await?.value)) }),
+        Operation::Look(options) => look::take(query, options, deadline).boxed(),
+        Operation::Markdown => Box::pin(async move {
+            loading::wait_briefly(query.scope, &query.frame, deadline).await;
+            Ok(Outcome::Text(retry().until(&Task::Markdown).await?.value))
+        }),
     }
 }
 

@@ -44,7 +44,8 @@ pub(super) enum Task<'a> {
     Reveal,
     ScrollTo { percent: f64 },
     Box,
-    Snapshot { placement: &'a Placement, interactive_only: bool },
+    Snapshot { placement: &'a Placement, interactive_only: bool, token: u32 },
+    Look { placement: &'a Placement, boxes: Boxes, token: u32 },
     Aria { placement: &'a Placement, with_refs: bool, max_depth: Option<u32>, boxes: bool, as_json: bool },
     Markdown,
     Count,
@@ -62,6 +63,14 @@ impl Task<'_> {
         use ElementState::{Attached, Detached, Hidden, Visible};
         matches!(self, Self::Read { property: Property::State(Attached | Detached | Visible | Hidden) })
     }
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) enum Boxes {
+    None,
+    All,
+    Uncovered,
 }
 
 #[derive(Clone, Copy, Serialize)]
@@ -127,6 +136,7 @@ pub(super) enum Answer<T> {
 #[serde(rename_all = "camelCase")]
 pub(super) enum Need {
     Engine,
+    Listeners,
     Markdown,
     Ordinal,
     Probe,

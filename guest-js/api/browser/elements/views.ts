@@ -7,6 +7,7 @@ import * as is from '../core/checks.ts';
 import { take, takeJson } from '../core/host.ts';
 import { timeoutOf } from '../core/timeouts.ts';
 import { beginOn } from './actions.ts';
+import { DEFAULT_MAX, MIN_MAX, present, type Sight } from './look/present.ts';
 import { onElement } from './run.ts';
 import { locator, type ScopedClass, TARGET, type Target, toWire } from './target.ts';
 
@@ -15,6 +16,17 @@ const SNAPSHOT = {
   interactive: is.boolean,
   changed: is.boolean,
   ignore: is.listOf(locator),
+  ...is.WAITING,
+};
+const LOOK = {
+  max: is.either(
+    is.wholeNumber(MIN_MAX),
+    is.check<number>('Infinity', (value) => value === Infinity),
+  ),
+  part: is.wholeNumber(1),
+  find: is.textOrPattern,
+  changed: is.boolean,
+  boxes: is.boolean,
   ...is.WAITING,
 };
 const ARIA = { mode: is.oneOf('ai', 'default'), depth: is.wholeNumber(0), boxes: is.boolean, ...is.WAITING };
@@ -54,6 +66,14 @@ function ariaSnapshot(call: MethodCall, target: Target, options: unknown, asJson
 
 export function withViews<Base extends ScopedClass>(base: Base) {
   abstract class Views extends base {
+    async look(options?: unknown): Promise<string> {
+      const call = beginOn(this, 'look');
+      const { max = DEFAULT_MAX, part = 1, find, changed = false, boxes = false } = call.options(options, LOOK);
+      const val = { boxes, withPrevious: changed, isLaterPart: part > 1 };
+      const sight = takeJson(await view(call, this[TARGET], { tag: 'look', val })) as Sight;
+      return present(sight, { max, part, find, changed, boxes });
+    }
+
     async snapshot(options?: unknown): Promise<Snapshot> {
       const call = beginOn(this, 'snapshot');
       const {

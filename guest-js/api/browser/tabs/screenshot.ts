@@ -18,6 +18,7 @@ const OF_ELEMENT = {
   omitBackground: is.boolean,
   mask: is.listOf(locator),
   maskColor: is.string,
+  ids: is.boolean,
   style: is.string,
   ...is.WAITING,
 };
@@ -50,6 +51,7 @@ async function capture(call: MethodCall, target: Target, area: ScreenshotArea, o
     omitBackground: options.omitBackground ?? false,
     mask: (options.mask ?? []).map((masked) => toWire(masked[TARGET])),
     maskColor: options.maskColor ?? '#FF00FF',
+    ids: options.ids ?? false,
   };
   const timeout = timeoutOf(call, area.tag === 'element' ? 'action' : 'wait', target.page);
   return browserBytes(take('bytes', await onFrame(call, target.frame, { tag: 'screenshot', val }, timeout)));
