@@ -53,15 +53,17 @@ fn build() -> Result<()> {
     let guest = fs::read(out.join("guest.wasm"))?;
     let compile = |mut config: wasmtime::Config, name: &str| -> Result<()> {
         // Naming the target, even our own, keeps the code to its baseline CPU.
-        config.target(&env::var("TARGET")?)?;
+        // Cranelift is built for this machine's CPU alone, and any machine code will do for clippy.
+        config.target(&env::var(if cfg!(clippy) { "HOST" } else { "TARGET" })?)?;
         let compiled = snapshot::compile(&cache, &wasmtime::Engine::new(&config)?, &guest)?;
         Ok(fs::write(out.join(name).with_extension("cwasm"), compiled)?)
     };
-    compile(settings::config(), "guest")?;
+    let system = env::var("CARGO_CFG_TARGET_OS")?;
+    compile(settings::config(&system), "guest")?;
     // Only benches/metering.rs reads these.
     if cfg!(feature = "metering-bench") {
         for (name, fuel, epochs) in [("neither", false, false), ("fuel", true, false), ("epochs", false, true)] {
-            compile(settings::config().consume_fuel(fuel).epoch_interruption(epochs).clone(), name)?;
+            compile(settings::config(&system).consume_fuel(fuel).epoch_interruption(epochs).clone(), name)?;
         }
     }
     Ok(())

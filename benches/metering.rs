@@ -32,7 +32,8 @@ fn run(bencher: Bencher, metering: Metering, code: &str, expected: &str) {
         Metering::Fuel => ("fuel", true, false),
         Metering::Both => ("guest", true, true),
     };
-    let engine = Engine::new(settings::config().consume_fuel(fuel).epoch_interruption(epochs)).unwrap();
+    let engine =
+        Engine::new(settings::config(std::env::consts::OS).consume_fuel(fuel).epoch_interruption(epochs)).unwrap();
     // SAFETY: build.rs compiled the file.
     let guest = unsafe { Component::deserialize_file(&engine, format!("{}/{file}.cwasm", env!("OUT_DIR"))) }.unwrap();
     let linker = hostless::linker(&engine, &guest).unwrap();

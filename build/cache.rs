@@ -1,6 +1,6 @@
 //! Keeps each step's product under a hash of its inputs, in `target/guest`.
 //!
-//! Profiles, clippy runs and checkouts that share a target folder share it, one build at a time.
+//! Profiles, systems and checkouts that share a target folder share it, one build at a time.
 
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -19,9 +19,11 @@ pub struct Cache {
 
 impl Cache {
     pub fn beside(out_dir: &Path) -> Result<Self> {
-        // OUT_DIR is TARGET/PROFILE/build/PACKAGE/out. In any other layout, share nothing.
+        // OUT_DIR is TARGET/[TRIPLE/]PROFILE/build/PACKAGE/out. In any other layout, share nothing.
+        let triple = std::env::var("TARGET")?;
         let builds = out_dir.ancestors().nth(2).filter(|folder| folder.ends_with("build"));
-        let folder = builds.and_then(|folder| folder.ancestors().nth(2)).unwrap_or(out_dir).join("guest");
+        let target = builds.and_then(|folder| folder.ancestors().skip(2).find(|folder| !folder.ends_with(&triple)));
+        let folder = target.unwrap_or(out_dir).join("guest");
         fs::create_dir_all(&folder)?;
         let lock = File::create(folder.join("lock"))?;
         lock.lock().context("locking the guest's cache")?;

@@ -7,9 +7,9 @@ use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use cap_std::fs::{Dir, MetadataExt, OpenOptions, OpenOptionsExt};
-use rustix::fs::OFlags;
+use cap_std::fs::Dir;
 
+use crate::os;
 use crate::protocol::Failure;
 
 /// A file that is read is held in memory whole.
@@ -47,9 +47,7 @@ impl FilesDir {
     pub(crate) fn read(&self, path: &str) -> Result<Vec<u8>, Failure> {
         let inside = self.locate(path)?;
         let fail = |error| describe(path, "read", &error);
-        // Without NONBLOCK, opening a FIFO would wait for a writer for ever.
-        let flags = (OFlags::NONBLOCK | OFlags::NOCTTY).bits().cast_signed();
-        let file = self.0.handle.open_with(inside, OpenOptions::new().read(true).custom_flags(flags)).map_err(fail)?;
+        let file = self.0.handle.open_with(inside, &os::reading_options()).map_err(fail)?;
         let metadata = file.metadata().map_err(fail)?;
         if !metadata.is_file() {
             return Err(not_a_file(path, metadata.is_dir()));
@@ -69,22 +67,18 @@ impl FilesDir {
         let inside = self.locate(path)?;
         let fail = |error| describe(path, "write", &error);
         let root = &self.0.handle;
-        let usual_mode = match root.metadata(&inside) {
+        let replaced = match root.metadata(&inside) {
             Ok(existing) if !existing.is_file() => return Err(not_a_file(path, existing.is_dir())),
-            Ok(existing) => existing.mode() & 0o666,
-            Err(error) if error.kind() == io::ErrorKind::NotFound => 0o666,
+            Ok(existing) => Some(existing),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             Err(error) => return Err(fail(error)),
         };
-        let mode = match readers {
-            Readers::Usual => usual_mode,
-            Readers::OwnerOnly => 0o600,
-        };
+        let options = os::draft_options(replaced.as_ref(), matches!(readers, Readers::OwnerOnly));
         if let Some(parent) = inside.parent() {
             root.create_dir_all(parent).map_err(fail)?;
         }
         let draft = inside.with_file_name(format!(".wasmwright-{:016x}.part", fastrand::u64(..)));
-        let mut file =
-            root.open_with(&draft, OpenOptions::new().write(true).create_new(true).mode(mode)).map_err(fail)?;
+        let mut file = root.open_with(&draft, &options).map_err(fail)?;
         io::copy(&mut content, &mut file).and_then(|_| root.rename(&draft, root, &inside)).map_err(|error| {
             let _ = root.remove_file(&draft);
             fail(error)

@@ -31,16 +31,17 @@ use crate::long_waits;
 use crate::options::flags::{Given, variable};
 use crate::options::settings::{Audience, Settings};
 use crate::options::store::StoreOptions;
+use crate::os::tuning;
 use crate::serve::{self, Token};
 use crate::stderr::{self, say};
 
-/// Room to write a value that is nested as deeply as a result may be. The main thread has as much by default.
+/// Room to write a value that is nested as deeply as a result may be.
 const WORKER_STACK_BYTES: usize = 8 << 20;
 const WAIT_DIVISOR: &str = "WASMWRIGHT_TEST_WAIT_DIVISOR";
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    crate::os::map_large_blocks();
+    tuning::map_large_blocks();
     let matches = match commands::definition().try_get_matches() {
         Ok(matches) => matches,
         Err(message) => {
@@ -48,7 +49,8 @@ pub fn main() -> ExitCode {
             return if message.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
         }
     };
-    let status = run_job(&matches).unwrap_or_else(|error| {
+    let ran = tuning::with_large_stack(|| run_job(&matches)).context("cannot start threads").flatten();
+    let status = ran.unwrap_or_else(|error| {
         say(format_args!("wasmwright: {error:#}"));
         ExitCode::FAILURE
     });

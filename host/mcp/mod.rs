@@ -7,7 +7,6 @@ pub(crate) mod message;
 mod outbox;
 mod schema;
 pub(crate) mod stdio;
-mod streams;
 mod tool;
 
 pub(crate) use tool::{SharedReservation, Tool};

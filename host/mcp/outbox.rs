@@ -7,10 +7,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rmcp::model::{ClientJsonRpcMessage, JsonRpcError, JsonRpcMessage, RequestId, ServerJsonRpcMessage};
 use serde::Serialize;
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::mpsc;
-
-use super::streams::Output;
 
 /// Lines that may wait for a slow reader before their senders do.
 const MAX_WAITING_LINES: usize = 16;
@@ -41,7 +39,7 @@ pub(super) struct Outbox {
 
 impl Outbox {
     /// Also returns the work of writing, which ends with the last clone of the outbox.
-    pub(super) fn new(mut stdout: Output) -> (Self, impl Future<Output = io::Result<()>>) {
+    pub(super) fn new(mut stdout: impl AsyncWrite + Unpin) -> (Self, impl Future<Output = io::Result<()>>) {
         let (lines, mut waiting) = mpsc::channel::<Vec<u8>>(MAX_WAITING_LINES);
         let writing = async move {
             while let Some(line) = waiting.recv().await {

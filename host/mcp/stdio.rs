@@ -12,21 +12,31 @@ use rmcp::model::{
 };
 use rmcp::transport::Transport;
 use rmcp::{RoleServer, ServiceExt};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, BufReader};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::outbox::{Batch, Outbox};
-use super::streams::{self, Input};
 use super::{SharedReservation, Tool, message};
-use crate::Session;
+use crate::{Session, os};
 
 const MAX_LINE_BYTES: usize = 16 << 20;
 const READ_BUFFER_BYTES: usize = 64 << 10;
 
+type Input = Box<dyn AsyncRead + Send + Unpin>;
+
+/// rmcp polls pipes where it can.
+fn streams() -> (Input, Box<dyn AsyncWrite + Send + Unpin>) {
+    if let Some((input, output)) = os::streams::polled_stdio() {
+        return (Box::new(input), Box::new(output));
+    }
+    let (input, output) = rmcp::transport::io::stdio_pipes();
+    (Box::new(input), Box::new(output))
+}
+
 /// Serves until `stop` is cancelled, which the end of input or of output also does. Calls in flight are cancelled.
 pub(crate) async fn serve(session: Session, structured_content: bool, stop: CancellationToken) {
-    let (stdin, stdout) = streams::open();
+    let (stdin, stdout) = streams();
     let (outbox, writing) = Outbox::new(stdout);
     let reader = Reader {
         input: BufReader::with_capacity(READ_BUFFER_BYTES, stdin),

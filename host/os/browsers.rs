@@ -17,16 +17,55 @@ const NAMES: [&str; 9] = [
     "microsoft-edge-stable",
 ];
 
-/// Only places that an administrator alone can write to.
-const PLACES: &[&str] = if cfg!(target_os = "macos") {
+/// Under `/Applications` or `~/Applications`.
+const MACOS_PLACES: [&str; 3] = [
+    "Google Chrome.app/Contents/MacOS/Google Chrome",
+    "Chromium.app/Contents/MacOS/Chromium",
+    "Microsoft Edge.app/Contents/MacOS/Microsoft Edge",
+];
+/// Under a folder that one of `WINDOWS_ROOTS` names.
+const WINDOWS_PLACES: [&str; 3] = [
+    r"Google\Chrome\Application\chrome.exe",
+    r"Chromium\Application\chrome.exe",
+    r"Microsoft\Edge\Application\msedge.exe",
+];
+const WINDOWS_ROOTS: [&str; 3] = ["PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA"];
+const LINUX_PLACES: [&str; 3] = ["/opt/google/chrome/chrome", "/snap/bin/chromium", "/opt/microsoft/msedge/msedge"];
+
+/// What Chromium needs to find libraries, fonts, certificates and a display. Nothing else is passed on.
+pub(crate) const BROWSER_VARIABLES: &[&str] = if cfg!(windows) {
     &[
-        "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
-        "/Applications/Chromium.app/Contents/MacOS/Chromium",
-        "/Applications/Microsoft Edge.app/Contents/MacOS/Microsoft Edge",
+        "PATH",
+        "SYSTEMDRIVE",
+        "SYSTEMROOT",
+        "WINDIR",
+        "PROGRAMDATA",
+        "PROGRAMFILES",
+        "PROGRAMFILES(X86)",
+        "PROGRAMW6432",
+        "USERPROFILE",
+        "APPDATA",
+        "LOCALAPPDATA",
     ]
 } else {
-    &["/opt/google/chrome/chrome", "/snap/bin/chromium"]
+    &[
+        "PATH",
+        "HOME",
+        "LANG",
+        "LANGUAGE",
+        "LC_ALL",
+        "TZ",
+        "LD_LIBRARY_PATH",
+        "FONTCONFIG_FILE",
+        "FONTCONFIG_PATH",
+        "CHROME_DEVEL_SANDBOX",
+        "DISPLAY",
+        "XAUTHORITY",
+        "WAYLAND_DISPLAY",
+        "XDG_RUNTIME_DIR",
+    ]
 };
+pub(crate) const TEMP_DIR_VARIABLES: &[&str] = if cfg!(windows) { &["TEMP", "TMP"] } else { &["TMPDIR"] };
 
 pub(crate) const SYSTEM_TEMP_DIR: &str = "/tmp";
 /// A socket's path holds 103 bytes on macOS and 107 on Linux, of which Chromium's own names take about 50.
@@ -34,11 +73,26 @@ const MAX_SOCKET_FOLDER_BYTES: usize = 50;
 const MAX_SCRIPT_BYTES: u64 = 16 << 10;
 
 pub(crate) fn installed_browser() -> Option<PathBuf> {
-    NAMES.iter().chain(PLACES).find_map(|name| which::which(name).ok())
+    NAMES.map(PathBuf::from).into_iter().chain(usual_places()).find_map(|name| which::which(name).ok())
 }
 
+/// Only places that no other user, but an administrator, can write to.
+fn usual_places() -> Vec<PathBuf> {
+    let (places, roots) = if cfg!(windows) {
+        (WINDOWS_PLACES, WINDOWS_ROOTS.iter().filter_map(std::env::var_os).map(PathBuf::from).collect())
+    } else if cfg!(target_os = "macos") {
+        let homes = [Some("/".into()), std::env::home_dir()];
+        (MACOS_PLACES, homes.into_iter().flatten().map(|home| home.join("Applications")).collect::<Vec<_>>())
+    } else {
+        return LINUX_PLACES.map(PathBuf::from).into();
+    };
+    let paths = places.iter().flat_map(|place| roots.iter().map(move |root| root.join(place)));
+    paths.filter(|path| path.is_absolute()).collect()
+}
+
+/// On Windows, Chromium makes none.
 pub(crate) fn can_hold_socket(folder: &Path) -> bool {
-    folder.as_os_str().len() <= MAX_SOCKET_FOLDER_BYTES
+    cfg!(windows) || folder.as_os_str().len() <= MAX_SOCKET_FOLDER_BYTES
 }
 
 /// If the program is a snap, a folder that both it and we can see. A snap has a `/tmp` of its own.

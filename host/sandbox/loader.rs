@@ -51,7 +51,7 @@ impl Guest {
 }
 
 fn engine(max_instances: u32) -> Result<Engine> {
-    let mut config = settings::config();
+    let mut config = settings::config(std::env::consts::OS);
     config.max_wasm_stack(WASM_STACK_BYTES).async_stack_size(WASM_STACK_BYTES + HOST_STACK_BYTES);
     // Otherwise a pooled stack keeps every page that deep recursion once touched.
     config.async_stack_zeroing(true);

@@ -47,20 +47,9 @@ impl Teardown {
             }
             drop(store);
             if is_heavy {
-                return_freed_pages();
+                crate::os::return_freed_pages();
             }
             drop(permit);
         });
-    }
-}
-
-/// glibc keeps what many small allocations freed, unless it is asked.
-fn return_freed_pages() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    {
-        unsafe extern "C" {
-            safe fn malloc_trim(padding: usize) -> std::ffi::c_int;
-        }
-        malloc_trim(0);
     }
 }

@@ -25,6 +25,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::tls::Tls;
 use crate::egress;
 use crate::long_waits::long_wait;
+use crate::os::tuning::limit_unread_time;
 
 /// Further clients wait in the kernel's backlog.
 const MAX_CONNECTIONS: usize = 8192;
@@ -33,7 +34,6 @@ const HANDSHAKE_DEADLINE: Duration = Duration::from_secs(10);
 /// Also the life of an idle connection, so it is longer than the 60 s for which proxies keep theirs.
 const HEAD_DEADLINE: Duration = Duration::from_secs(75);
 /// A client that stops reading would otherwise keep its result in our memory for good.
-#[cfg(target_os = "linux")]
 const UNREAD_DEADLINE: Duration = Duration::from_secs(60);
 /// Accepting fails while the process is out of descriptors; trying again at once would spin.
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
@@ -137,8 +137,7 @@ where
 {
     // A reply is a head and then an event; without this the second waits for the first to be acknowledged.
     stream.set_nodelay(true).ok()?;
-    #[cfg(target_os = "linux")]
-    let _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(long_wait(UNREAD_DEADLINE)));
+    limit_unread_time(&stream, long_wait(UNREAD_DEADLINE));
     let stream = match tls {
         Some(tls) => {
             let handshake = tokio::time::timeout(long_wait(HANDSHAKE_DEADLINE), tls.acceptor().accept(stream));

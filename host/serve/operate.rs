@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -19,12 +18,14 @@ use super::{admin, tenants_file};
 use crate::long_waits::long_wait;
 use crate::options::settings::{Audience, Settings};
 use crate::os::signals::{StopSignals, reload_signal};
+use crate::os::tuning::allow_open_files;
 use crate::stderr::say;
 use crate::{Runtime, Store};
 
 const CLOSE_DEADLINE: Duration = Duration::from_secs(35);
 /// Time for cancelled calls to be answered.
 const LAST_REPLIES: Duration = Duration::from_secs(2);
+/// The usual soft limit of 1,024 is less than our clients and the browsers' connections need together.
 const WANTED_DESCRIPTORS: u64 = 65_536;
 
 /// A gateway that is taking requests.
@@ -77,7 +78,9 @@ pub(crate) async fn serve(
     let tenants =
         Tenants::new(Runtime::new(options.runtime_config())?, store.map_or(Keeping::UntilRestart, Keeping::Stored));
     tenants.replace(tenants_file::load(path, &defaults)?)?;
-    raise_descriptor_limit();
+    if let Err(error) = allow_open_files(WANTED_DESCRIPTORS) {
+        tracing::warn!(%error, "cannot raise the limit on open files");
+    }
 
     let listener = Listener::bind(options.listen(), tls.clone()).await.context("--listen")?;
     let admin_listener = match &options.admin_listen {
@@ -142,16 +145,5 @@ fn headcount(server: &Server) -> String {
     match server.gateway.tenants.all().len() {
         1 => "1 tenant".into(),
         count => format!("{count} tenants"),
-    }
-}
-
-/// The usual soft limit of 1,024 is less than our clients and the browsers' connections need together.
-fn raise_descriptor_limit() {
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    let wanted = maximum.map_or(WANTED_DESCRIPTORS, |maximum| maximum.min(WANTED_DESCRIPTORS));
-    if current.is_some_and(|current| current < wanted)
-        && let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum })
-    {
-        tracing::warn!(%error, "cannot raise the limit on open files");
     }
 }

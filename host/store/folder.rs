@@ -37,7 +37,7 @@ impl Folder {
         work: impl FnOnce(Files) -> io::Result<T> + Send + 'static,
     ) -> Result<T, StoreError> {
         let files = Files { folder: self.0.clone(), name: name.to_owned() };
-        Ok(spawn_blocking(move || work(files)).await??)
+        Ok(spawn_blocking(move || files.check_case().and_then(|()| work(files))).await??)
     }
 }
 
@@ -75,6 +75,15 @@ impl Files {
 
     fn hidden(&self, extension: &str) -> PathBuf {
         self.folder.join(format!(".{}.{extension}", self.name))
+    }
+
+    /// `Ann` and `ann` must not get one login.
+    fn check_case(&self) -> io::Result<()> {
+        if os::has_other_case(&self.record()) {
+            let name = &self.name;
+            return Err(io::Error::other(format!("its folder cannot tell {name} from a name with other capitals")));
+        }
+        Ok(())
     }
 
     fn lock(&self) -> io::Result<File> {

@@ -1,8 +1,7 @@
 //! The files of one session's trace. Everything here blocks.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
@@ -10,6 +9,7 @@ use time::UtcDateTime;
 
 use super::recording::CallRecord;
 use super::report;
+use crate::os;
 
 /// Raised when a field changes its meaning or goes; new fields do not raise it.
 const FORMAT_VERSION: u32 = 1;
@@ -109,8 +109,7 @@ impl Folder {
         let prefix = format!("{}-{name}{}", second.replace(':', "-"), if name.is_empty() { "" } else { "-" });
         fs::create_dir_all(&self.parent)?;
         // A trace shows pages as a logged-in user saw them.
-        let private = fs::Permissions::from_mode(0o700);
-        let draft = tempfile::Builder::new().prefix(&prefix).permissions(private).tempdir_in(&self.parent)?;
+        let draft = os::private_temp_dir(&self.parent, &prefix)?;
         let header = json!({
             "format": "wasmwright-trace",
             "version": FORMAT_VERSION,
@@ -128,7 +127,7 @@ impl Folder {
 
 /// Private like its folder, so that it stays so when it is moved out.
 fn open(folder: &Path, name: &str) -> io::Result<File> {
-    OpenOptions::new().append(true).create(true).mode(0o600).open(folder.join(name))
+    os::private_options().append(true).create(true).open(folder.join(name))
 }
 
 #[cfg(test)]

@@ -80,9 +80,13 @@ test('host/browser has at most 10 loose files', () => {
   assert.ok(readdirSync(join(host, 'browser')).filter((name) => name.endsWith('.rs')).length <= 10);
 });
 
+const SYSTEM_CODE =
+  /\b(rustix|libc|windows_sys)::|::(unix|windows)::|\bos::fd\b|\bcfg!?\(.*\b(unix|windows|target_os)\b/;
+
 for (const [name, isNamed, allowed] of [
   ['wasmtime', ({ file }) => /\bwasmtime(_wasi)?::/.test(read(file)), ['protocol', 'sandbox']],
   ['chromiumoxide', ({ file }) => /\bchromiumoxide::/.test(read(file)), ['browser', 'cdp']],
+  ['an operating system', ({ file }) => SYSTEM_CODE.test(read(file)), ['os']],
   ['MCP', ({ file }) => /\brmcp::/.test(read(file)), ['mcp', 'serve']],
   ['CDP', ({ paths }) => paths.some(([part]) => part === 'cdp'), ['browser', 'cdp']],
   ['the sandbox', ({ paths }) => paths.some(([part]) => part === 'sandbox'), ['sandbox', 'session', 'trace', 'config']],

@@ -32,8 +32,8 @@ fn main_keys() -> impl Iterator<Item = &'static KeyDefinition> {
 fn unalias(name: &str) -> &str {
     match name.to_ascii_lowercase().as_str() {
         "\n" | "\r" | "return" => "Enter",
-        "controlormeta" if cfg!(target_os = "macos") => "Meta",
-        "controlormeta" | "ctrl" => "Control",
+        "controlormeta" => crate::os::SHORTCUT_KEY,
+        "ctrl" => "Control",
         "cmd" | "command" | "win" | "windows" => "Meta",
         "option" => "Alt",
         "esc" => "Escape",

@@ -27,7 +27,7 @@ impl LastingProfile {
     /// Blocks.
     pub(super) fn take(folder: &Path) -> io::Result<Self> {
         os::create_private_dir(folder)?;
-        let lock = File::options().append(true).create(true).open(folder.join(LOCK_FILE))?;
+        let lock = File::options().write(true).create(true).truncate(false).open(folder.join(LOCK_FILE))?;
         let start = Instant::now();
         while !try_lock(&lock)? || has_live_browser(folder) {
             if start.elapsed() > RELEASE_LIMIT {

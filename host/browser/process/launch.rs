@@ -22,24 +22,6 @@ use crate::egress::Egress;
 use crate::os::{self, ProcessTree};
 use crate::protocol::Failure;
 
-/// What Chromium needs to find libraries, fonts, certificates and a display. Nothing else is passed on.
-const INHERITED_VARIABLES: [&str; 14] = [
-    "PATH",
-    "HOME",
-    "LANG",
-    "LANGUAGE",
-    "LC_ALL",
-    "TZ",
-    "LD_LIBRARY_PATH",
-    "FONTCONFIG_FILE",
-    "FONTCONFIG_PATH",
-    "CHROME_DEVEL_SANDBOX",
-    "DISPLAY",
-    "XAUTHORITY",
-    "WAYLAND_DISPLAY",
-    "XDG_RUNTIME_DIR",
-];
-
 /// When to do without Chromium's own sandbox.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum NoSandbox {
@@ -140,13 +122,13 @@ impl Process {
         command
             .args(switches::arguments(options, viewport, &folders.profile, egress))
             .env_clear()
-            .envs(INHERITED_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
-            .env("TMPDIR", &folders.temporary)
+            .envs(os::BROWSER_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
+            .envs(os::TEMP_DIR_VARIABLES.iter().map(|name| (name, &folders.temporary)))
             .env("CHROME_CONFIG_HOME", folders.private.path())
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(Stdio::piped());
-        let (mut child, tree, pipe) = os::spawn_with_pipe(command)?;
+        let (mut child, tree, pipe) = os::spawn_with_pipe(command).await?;
 
         let process = Self {
             tree,

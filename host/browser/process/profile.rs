@@ -28,8 +28,7 @@ impl PrivateDir {
     pub(super) fn create_in(parent: &Path) -> io::Result<Self> {
         sweep_once(parent);
         let dir = os::private_temp_dir(parent, PREFIX)?;
-        let lock = File::open(dir.path())?;
-        lock.lock()?;
+        let lock = os::hold_folder(dir.path())?;
         // Made after the lock is taken: the sweep leaves a folder without it alone.
         fs::create_dir(dir.path().join(DOWNLOADS))?;
         Ok(Self { dir, _lock: lock })
@@ -75,7 +74,7 @@ fn remove_stale(parent: &Path) -> io::Result<()> {
         let is_ours = entry.file_name().to_string_lossy().starts_with(PREFIX)
             && entry.metadata().is_ok_and(|metadata| os::is_own_folder(&metadata))
             && path.join(DOWNLOADS).exists();
-        if is_ours && File::open(&path).is_ok_and(|folder| folder.try_lock().is_ok()) {
+        if is_ours && os::is_abandoned(&path) {
             let _ = fs::remove_dir_all(path);
         }
     }

@@ -66,7 +66,7 @@ async fn until_over_memory(pids: &Mutex<Vec<u32>>, limit: u64) {
     loop {
         sleep(MEMORY_INTERVAL).await;
         let pids = pids.lock().clone();
-        let used = spawn_blocking(|| pids.into_iter().filter_map(os::private_memory).sum::<u64>());
+        let used = spawn_blocking(move || os::private_memory(&pids));
         if used.await.is_ok_and(|used| used > limit) {
             return;
         }

@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::Named;
-use super::owner::PATIENCE;
+use super::owner::{OwnerFile, PATIENCE};
 use super::setup::Setup;
 use super::wire::{Connection, Greeting, Reply, Request};
 use crate::cli::local;
@@ -54,7 +54,7 @@ pub(in crate::cli) async fn keep(given: &Given<'_>, config: SessionConfig) -> Re
     let greeting = Greeting::new(Some(Setup::of(given)?));
 
     local::with_session(named.configure(config)?, async |session, stop| {
-        let listener = named.owner.listen()?;
+        let listener = OwnerFile::listen(&os::background::standard_input()?)?;
         let (mut visits, mut closers) = (FuturesUnordered::new(), Vec::new());
         // The first command is on its way, however short the timeout.
         let mut idle = pin!(sleep(idle_timeout.max(PATIENCE)));

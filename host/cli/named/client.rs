@@ -18,7 +18,7 @@ use crate::long_waits::long_wait;
 use crate::options::flags::Given;
 use crate::options::settings::Settings;
 use crate::options::store::StoreOptions;
-use crate::os::background::withhold_inherited_files;
+use crate::os::background;
 use crate::os::signals::StopSignals;
 
 pub(in crate::cli) async fn run(given: &Given<'_>, named: &Named, snippets: Vec<Snippet>) -> Result<ExitCode> {
@@ -67,8 +67,9 @@ async fn start(given: &Given<'_>, named: &Named, lock: File) -> Result<(Connecti
         Given::typed::<NameOptions>,
         Given::typed::<StoreOptions>,
     ];
-    withhold_inherited_files();
-    let process = Command::new(std::env::current_exe()?)
+    let mut command = Command::new(std::env::current_exe()?);
+    background::prepare(&mut command);
+    let process = command
         .arg(BACKGROUND_COMMAND)
         .args(typed.into_iter().flat_map(|flags| flags(given)))
         .stdin(lock)

@@ -78,7 +78,7 @@ impl Named {
 
     pub(super) async fn own_for_mcp(&self) -> Result<McpOwnership> {
         match self.owner.find().await? {
-            Found::Free(lock) => Ok(McpOwnership { listener: self.owner.listen()?, _lock: lock }),
+            Found::Free(lock) => Ok(McpOwnership { listener: OwnerFile::listen(&lock)?, _lock: lock }),
             Found::Owner(_, greeting) => bail!(greeting.in_use(&self.owner.name)),
         }
     }

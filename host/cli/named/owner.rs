@@ -2,7 +2,7 @@
 //!
 //! The system frees the lock however the owner ends, so a name is never stuck.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -12,7 +12,7 @@ use anyhow::{Context, Result, anyhow};
 use super::wire::{Connection, Greeting};
 use crate::long_waits::long_wait;
 use crate::os::background::{self, PrivateListener};
-use crate::os::{create_private_dir, open_private};
+use crate::os::create_private_dir;
 
 const EXTENSION: &str = ".owner";
 /// For an owner that is starting or closing.
@@ -72,10 +72,9 @@ impl OwnerFile {
         )
     }
 
-    /// Only for whoever holds the lock.
-    pub(super) fn listen(&self) -> Result<PrivateListener> {
+    pub(super) fn listen(mut lock: &File) -> Result<PrivateListener> {
         let listener = PrivateListener::bind().context("cannot open the session's socket")?;
-        open_private(&self.path)?.write_all(listener.address().as_bytes())?;
+        lock.write_all(listener.address().as_bytes())?;
         Ok(listener)
     }
 
@@ -89,12 +88,7 @@ impl OwnerFile {
 
     fn try_lock(&self) -> io::Result<Option<File>> {
         self.path.parent().map_or(Ok(()), create_private_dir)?;
-        let file = open_private(&self.path)?;
-        match file.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => return Ok(None),
-            Err(TryLockError::Error(error)) => return Err(error),
-        }
+        let Some(file) = background::try_lock(&self.path)? else { return Ok(None) };
         if let Some(address) = self.address() {
             background::remove_stale_socket(&address);
         }

@@ -1,4 +1,4 @@
-//! Starts a program with a private pipe to it, and ends it with all that it has started.
+//! Starts Chromium with a private pipe to it, and ends it with all that it has started.
 
 use std::fs::File;
 use std::io;
@@ -16,7 +16,7 @@ use tokio::process::{Child, Command};
 const STATUS_BYTES: usize = 4_096;
 
 /// The child reads the pipe as descriptor 3, and writes it as descriptor 4.
-pub(crate) fn spawn_with_pipe(
+pub(crate) async fn spawn_with_pipe(
     mut command: std::process::Command,
 ) -> io::Result<(Child, ProcessTree, impl AsyncRead + AsyncWrite + Send + Unpin + 'static)> {
     let (ours, theirs) = UnixStream::pair()?;

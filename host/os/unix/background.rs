@@ -1,13 +1,17 @@
 //! What a process needs to outlive the command that started it, and to be reached by later ones.
 
+use std::fs::{File, TryLockError};
 use std::io;
-use std::os::fd::{BorrowedFd, RawFd};
+use std::os::fd::{AsFd, BorrowedFd, RawFd};
 use std::path::{Path, PathBuf};
 
 use rustix::io::{FdFlags, fcntl_setfd};
 use tempfile::TempDir;
 use tokio::net::UnixListener;
 pub(crate) use tokio::net::UnixStream as PrivateStream;
+use tokio::process::Command;
+
+use crate::os::{SYSTEM_TEMP_DIR, open_private, private_temp_dir};
 
 const FOLDER_PREFIX: &str = "wasmwright-socket-";
 const SOCKET_NAME: &str = "socket";
@@ -19,8 +23,23 @@ pub(crate) fn data_folder() -> Option<PathBuf> {
     chosen.or_else(|| Some(std::env::home_dir()?.join(usual)))
 }
 
-/// Keeps from our children what our parent left open, such as a pipe whose end it waits for.
-pub(crate) fn withhold_inherited_files() {
+/// Opens a private file, unless another process has it from this call. Others can still read it, and a child that is
+/// given the file holds it too.
+pub(crate) fn try_lock(path: &Path) -> io::Result<Option<File>> {
+    let file = open_private(path)?;
+    match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(error),
+    }
+}
+
+pub(crate) fn standard_input() -> io::Result<File> {
+    Ok(io::stdin().as_fd().try_clone_to_owned()?.into())
+}
+
+/// For a child that will outlive us. Keeps from it what our parent left open, such as a pipe whose end it waits for.
+pub(crate) fn prepare(_: &mut Command) {
     let entries = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
     for number in entries.filter_map(|entry| entry.file_name().to_str()?.parse::<RawFd>().ok()).filter(|fd| *fd > 2) {
         // SAFETY: the descriptor is only given a flag that all of ours have, and a closed one gives an error.
@@ -43,7 +62,7 @@ pub(crate) struct PrivateListener {
 impl PrivateListener {
     pub(crate) fn bind() -> io::Result<Self> {
         // A socket's path has room for only about 100 bytes, which the data folder or TMPDIR may use up.
-        let folder = super::private_temp_dir(Path::new(super::SYSTEM_TEMP_DIR), FOLDER_PREFIX)?;
+        let folder = private_temp_dir(Path::new(SYSTEM_TEMP_DIR), FOLDER_PREFIX)?;
         Ok(Self { listener: UnixListener::bind(folder.path().join(SOCKET_NAME))?, folder })
     }
 

@@ -1,4 +1,4 @@
-//! Folders that only their owner can open, the disk space that they take, and locks on their files.
+//! Folders that only their owner can open, the disk space that they take, and locks on them.
 
 use std::fs::{DirBuilder, File, Metadata, Permissions};
 use std::io;
@@ -9,6 +9,8 @@ use rustix::process::{FlockType, fcntl_getlk};
 use tempfile::TempDir;
 use walkdir::os::unix::MetadataExt as _;
 
+use crate::os::{FULL_DISK_BYTES, is_root};
+
 pub(crate) fn private_temp_dir(parent: &Path, prefix: &str) -> io::Result<TempDir> {
     tempfile::Builder::new().prefix(prefix).permissions(Permissions::from_mode(0o700)).tempdir_in(parent)
 }
@@ -18,18 +20,27 @@ pub(crate) fn create_private_dir(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
+/// Until the file is closed, however this process ends, the folder is not abandoned.
+pub(crate) fn hold_folder(folder: &Path) -> io::Result<File> {
+    let file = File::open(folder)?;
+    file.lock()?;
+    Ok(file)
+}
+
+pub(crate) fn is_abandoned(folder: &Path) -> bool {
+    File::open(folder).is_ok_and(|folder| folder.try_lock().is_ok())
+}
+
 /// Whether another process holds a POSIX lock on the file.
 pub(crate) fn is_locked(file: &Path) -> bool {
     File::open(file).is_ok_and(|file| matches!(fcntl_getlk(&file, &FlockType::WriteLock.into()), Ok(Some(_))))
 }
 
-/// Nearly full counts too, since a write that failed gives its room back.
 pub(crate) fn is_disk_full(folder: &Path) -> bool {
-    const MARGIN_BYTES: u64 = 1 << 20;
     rustix::fs::statvfs(folder).is_ok_and(|disk| {
-        let free_blocks = if super::is_root() { disk.f_bfree } else { disk.f_bavail };
+        let free_blocks = if is_root() { disk.f_bfree } else { disk.f_bavail };
         // Some file systems report no totals at all.
-        (disk.f_blocks > 0 && free_blocks.saturating_mul(disk.f_frsize) < MARGIN_BYTES)
+        (disk.f_blocks > 0 && free_blocks.saturating_mul(disk.f_frsize) < FULL_DISK_BYTES)
             || (disk.f_files > 0 && disk.f_ffree == 0)
     })
 }
