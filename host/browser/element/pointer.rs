@@ -6,6 +6,7 @@
 
 use std::time::Duration;
 
+use serde::de::IgnoredAny;
 use tokio::time::{Instant, sleep};
 
 use super::aftermath;
@@ -16,12 +17,13 @@ use super::query::{Found, Query};
 use super::retry::{Halt, Retry};
 use crate::browser::deadline::Deadline;
 use crate::browser::input;
-use crate::browser::input::{Keyboard, Modifiers, Mouse, Press};
+use crate::browser::input::{DropTarget, Keyboard, Modifiers, Mouse, Press};
 use crate::browser::model::Frame;
 use crate::browser::page::Mark;
-use crate::protocol::Failure;
 use crate::protocol::element::{CheckOptions, ClickOptions, DragOptions, ElementState, PointerOptions, Property};
+use crate::protocol::locators::Step;
 use crate::protocol::types::{MouseButton, Point};
+use crate::protocol::{Failure, Locator};
 
 const PLAIN_CLICK: Press = Press { button: MouseButton::Left, count: 1, delay: 0 };
 /// A framework may show a checkbox's new state only at its next render.
@@ -214,20 +216,46 @@ pub(super) async fn drag(query: &Query<'_>, options: &DragOptions, deadline: Dea
 
     let aim = Aim { guard: None, position: *target_position, ..Action::Hover.aim(pointer) };
     let in_sight = take_aim(&destination, Aim { scroll: false, ..aim }, Attempt::default());
-    let found = match deadline.race(in_sight).await {
-        Some(Ok(found)) => found,
-        _ => {
+    let in_sight = deadline.race(in_sight).await.and_then(Result::ok);
+    let may_sway = pointer.position.is_none() && target_position.is_none() && !pointer.trial;
+    let held = if may_sway { deadline.race(hold(&destination)).await.flatten() } else { None };
+    let is_tugged = in_sight.is_none();
+    let found = match in_sight {
+        Some(found) => found,
+        None => {
             // Scrolling first would take the element from under the press, and no drag would begin.
-            input::deliver(tab, &deadline, Mouse(tab).tug()).await?;
+            input::deliver(tab, &deadline, Mouse(tab).tug(None)).await?;
+            let destination = match &held {
+                Some((element, locator)) if element.place().await.is_some() => Query::new(query.scope, locator)?,
+                _ => destination,
+            };
             wait_for_aim(&destination, &mut Retry::new(&destination, deadline, "to take the drop"), aim).await?
         }
     };
     let Some(Target { point, .. }) = found.filter(|_| !pointer.trial) else { return Ok(()) };
     let carry = async {
-        Mouse(tab).move_to(point, pointer.steps).await?;
-        // Drag libraries spend the first move on starting the drag, and look for a target from the second.
-        Mouse(tab).move_to(point, 1).await?;
-        Mouse(tab).up(MouseButton::Left, 1).await
+        let mouse = Mouse(tab);
+        if let Some((element, _)) = &held {
+            if !is_tugged {
+                mouse.tug(Some(point)).await?;
+            }
+            element.approach(mouse, point, pointer.steps).await?;
+        } else {
+            mouse.move_to(point, pointer.steps).await?;
+            // Drag libraries spend the first move on starting the drag, and look for a target from the second.
+            mouse.move_to(point, 1).await?;
+        }
+        mouse.up(MouseButton::Left, 1).await
     };
     input::deliver(tab, &deadline, carry).await.map(drop)
+}
+
+/// The element that matches before a drag begins, and a locator of it alone. A placeholder will change what `nth` finds.
+async fn hold(destination: &Query<'_>) -> Option<(DropTarget, Locator)> {
+    let found = destination.ask::<IgnoredAny>(&Task::Node, Attempt::default()).await.ok()?;
+    let world = found.agent.world.clone();
+    let element = found.objects_in(&world).await.ok()?.pop()?;
+    let handle = destination.scope.call.handles.insert_spare(&world, element.clone())?;
+    let chains = vec![vec![Step::Handle(handle.id)]];
+    Some((DropTarget { world, element }, Locator { frame: handle.frame, chains, ..destination.locator.clone() }))
 }

@@ -3,6 +3,7 @@
 //! Invariants: whoever sends input holds the tab's line, which is handed out in the order asked for; and what the
 //! page does in answer, be it a dialog or closing the tab, neither hangs nor fails the input that caused it.
 
+mod carry;
 mod key_watch;
 mod keyboard;
 mod keys;
@@ -16,6 +17,7 @@ use futures_util::future::try_join_all;
 use serde::de::IgnoredAny;
 use tokio::time::{sleep, timeout};
 
+pub(super) use carry::DropTarget;
 pub(super) use key_watch::{KeyWatch, UNSEEN};
 pub(super) use keyboard::{Keyboard, Modifiers};
 pub(super) use keys::Chord;

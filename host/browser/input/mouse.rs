@@ -15,7 +15,8 @@ const MAX_STEPS: u32 = 10_000;
 const MAX_CLICK_COUNT: u32 = 1_000;
 /// What browsers report for a pressed button on hardware that senses no pressure.
 const PRESSURE: f64 = 0.5;
-const TUG_PIXELS: f64 = 6.0;
+/// The browser begins a drag after 4 pixels, and libraries are commonly set to 5, 8 or 10.
+const TUG_PIXELS: f64 = 12.0;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Press {
@@ -113,10 +114,12 @@ impl Mouse<'_> {
         burst.handled().await
     }
 
-    /// Moves just far enough for the browser to begin a drag.
-    pub(crate) async fn tug(self) -> Result<(), Failure> {
+    /// Moves just far enough for a drag to begin: towards `goal` and no further, or else to the right.
+    pub(crate) async fn tug(self, goal: Option<Point>) -> Result<(), Failure> {
         let MouseState { x, y, .. } = *self.0.input.mouse.lock();
-        self.move_to(Point { x: x + TUG_PIXELS, y }, 1).await
+        let (right, down) = goal.map_or((TUG_PIXELS, 0.0), |goal| (goal.x - x, goal.y - y));
+        let share = TUG_PIXELS / right.hypot(down).max(TUG_PIXELS);
+        self.move_to(Point { x: x + right * share, y: y + down * share }, 1).await
     }
 
     pub(crate) async fn click(self, at: Point, steps: u32, press: Press) -> Result<(), Failure> {
