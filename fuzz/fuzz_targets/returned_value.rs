@@ -18,7 +18,7 @@ use serde_json::Value;
 const MAX_BYTES: usize = 40;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let bound = |max_bytes| value::bounded(text.to_owned(), max_bytes, &Default::default(), &Default::default());
+    let bound = |max_bytes| value::bounded(text.to_owned(), max_bytes, &Default::default(), &Default::default(), drop);
     let (Ok(whole), Ok(cut)) = (bound(usize::MAX), bound(MAX_BYTES)) else { return };
     let mut indented = String::new();
     json::write_indented(&whole, &mut indented).unwrap();

@@ -1,6 +1,4 @@
 // The guest's entry point. Its top level runs once, before the snapshot; the engine calls its exports.
-//
-// Bindings are globals, so a snippet may declare its own variable with any of their names.
 
 import './globals/install.ts';
 import * as completions from 'wasmwright:snippet/completions';
@@ -27,7 +25,7 @@ export { saveState } from './runtime/session.ts';
 // The host trusts nothing in the guest, so the imports are no secret. Tests call them directly to show it.
 const imports = { completions, context, element, model, network, page, session, web };
 
-Object.assign(globalThis, { console, display, z, [Symbol.for('wasmwright.imports')]: imports });
+Object.assign(globalThis, { console, display, lastValue: undefined, z, [Symbol.for('wasmwright.imports')]: imports });
 Object.defineProperty(globalThis, 'state', stateProperty);
 // Deep enough to reach the snippet's frame from inside Zod or the API.
 Error.stackTraceLimit = 40;

@@ -14,6 +14,7 @@ use serde_json::value::RawValue;
 use crate::protocol::session::FunctionCall;
 use crate::protocol::{self, Failure, OpResult};
 
+/// Every other variable, such as `files`, gives way to an embedder's of its name. So a new one is not listed here.
 const BUILT_IN_NAMES: &str = "page context stagehand z console expect state display help";
 const RESERVED_WORDS: &str = "arguments await break case catch class const continue debugger default delete do else \
     enum eval export extends false finally for function if implements import in instanceof interface let new null \

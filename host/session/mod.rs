@@ -59,6 +59,8 @@ struct Shared {
     notices: Notices,
     /// The JSON of `state`, once a snippet has stored it.
     state: Mutex<Option<String>>,
+    /// The redacted JSON of `lastValue`.
+    last_value: Mutex<Option<String>>,
     usage: Mutex<Usage>,
     /// What parked route handlers have logged since the last result.
     handler_logs: Mutex<Logs>,
@@ -87,6 +89,7 @@ impl Session {
             closed,
             notices,
             state: Mutex::default(),
+            last_value: Mutex::default(),
             usage: Mutex::default(),
             handler_logs: Mutex::default(),
         }))
@@ -174,6 +177,13 @@ impl Shared {
     fn timeout(&self, asked: Option<Duration>) -> Duration {
         let longest = self.settings.limits.timeout;
         asked.map_or(longest, |asked| asked.min(longest))
+    }
+
+    /// The binding of `lastValue`. It is copied only if the snippet, or a function in `state`, names it.
+    fn last_value_for(&self, code: &str) -> Option<(String, String)> {
+        const NAME: &str = "lastValue";
+        let is_named = || code.contains(NAME) || self.state.lock().as_ref().is_some_and(|state| state.contains(NAME));
+        self.last_value.lock().as_ref().filter(|_| is_named()).map(|json| (NAME.to_owned(), json.clone()))
     }
 }
 

@@ -91,9 +91,11 @@ fn assemble(session: &Shared, ending: Option<Ending>, Output { logs, images }: O
         Some(Ending::Returned(None)) => Ok(None),
         Some(Ending::Returned(Some(json))) => {
             let json = if settings.image_values == ImageValues::Show { gallery.take_from(json) } else { json };
-            value::bounded(json, settings.max_value_bytes, &settings.secrets, notices)
-                .map(Some)
-                .map_err(|_| CallError::runtime("TypeError", "The returned value could not be converted to JSON."))
+            value::bounded(json, settings.max_value_bytes, &settings.secrets, notices, |whole| {
+                *session.last_value.lock() = whole
+            })
+            .map(Some)
+            .map_err(|_| CallError::runtime("TypeError", "The returned value could not be converted to JSON."))
         }
         Some(Ending::Threw(thrown) | Ending::TimedOut(thrown)) => Err(thrown_error(&settings.secrets, &thrown)),
         Some(Ending::Cancelled) => Err(CallError::aborted()),

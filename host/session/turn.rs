@@ -185,10 +185,13 @@ impl Turn {
             return Some(Ending::Cancelled);
         }
         let settings = &self.session.settings;
+        let bindings = self.call.bindings.iter().map(|(name, value)| (name.clone(), value.to_string()));
+        // Of two with one name, the later counts.
+        let bindings = self.session.last_value_for(&self.call.code).into_iter().chain(bindings).collect();
         let program = Program {
             code: std::mem::take(&mut self.call.code),
             page: scope.map(Scope::page).cloned(),
-            bindings: self.call.bindings.iter().map(|(name, value)| (name.clone(), value.to_string())).collect(),
+            bindings,
             functions: settings.functions.names().map(str::to_owned).collect(),
         };
         let limits = if self.call.background {

@@ -10,13 +10,17 @@ use crate::secrets::Secrets;
 /// Whoever holds the value as a tree recurses over it, on an ordinary stack.
 const MAX_VALUE_DEPTH: usize = 1_000;
 const MAX_PREVIEW_BYTES: usize = 16 << 10;
+const MAX_KEPT_BYTES: usize = 4 << 20;
 
+/// If the value is truncated, `keep` is given what `lastValue` becomes.
+///
 /// Fails only if the guest, which is not trusted, handed over something other than JSON.
 pub(super) fn bounded(
     returned: String,
     max_bytes: usize,
     secrets: &Secrets,
     notices: &Notices,
+    keep: impl FnOnce(Option<String>),
 ) -> serde_json::Result<Box<RawValue>> {
     let (text, depth) = json::rewrite(&RawValue::from_string(returned)?, |text| secrets.remove_from(text));
     let excess = if depth > MAX_VALUE_DEPTH {
@@ -26,9 +30,17 @@ pub(super) fn bounded(
     } else {
         return RawValue::from_string(text);
     };
-    notices.push(format!("The value {excess}, so it comes as a preview."));
+    let is_kept = text.len() <= MAX_KEPT_BYTES;
+    let advice = if is_kept {
+        "Later calls have all of it as lastValue: return a part of that.".to_owned()
+    } else {
+        format!("Past {} MiB it is not kept as lastValue, so return less.", MAX_KEPT_BYTES >> 20)
+    };
+    notices.push(format!("The value {excess}, so it comes as a preview. {advice}"));
     let preview = &text[..text.floor_char_boundary(max_bytes.min(MAX_PREVIEW_BYTES))];
-    to_raw_value(&json!({ "truncated": true, "original_bytes": text.len(), "preview": preview }))
+    let shown = to_raw_value(&json!({ "truncated": true, "original_bytes": text.len(), "preview": preview }));
+    keep(is_kept.then_some(text));
+    shown
 }
 
 #[cfg(test)]
@@ -41,12 +53,12 @@ mod tests {
     use crate::seeded::seeded;
 
     fn shown(text: &str, max_bytes: usize, secrets: &Secrets) -> Value {
-        json::to_value(&bounded(text.to_owned(), max_bytes, secrets, &Notices::default()).unwrap())
+        json::to_value(&bounded(text.to_owned(), max_bytes, secrets, &Notices::default(), drop).unwrap())
     }
 
     #[test]
     fn text_that_is_not_json_cannot_forge_fields_of_the_result() {
-        assert!(bounded(r#"1,"ok":false"#.to_owned(), 100, &Secrets::default(), &Notices::default()).is_err());
+        assert!(bounded(r#"1,"ok":false"#.to_owned(), 100, &Secrets::default(), &Notices::default(), drop).is_err());
     }
 
     #[test]

@@ -34,6 +34,18 @@ async fn a_name_that_could_not_be_a_new_variable_is_refused() {
 }
 
 #[tokio::test]
+async fn a_binding_or_function_replaces_a_variable_that_is_not_reserved() {
+    for name in ["files", "lastValue", "devices", "secrets", "browser"] {
+        let session = open(computing().max_value_bytes(10));
+        assert_eq!(value(&session, "return 'kept as lastValue'").await["truncated"], true);
+        let outcome = session.execute(Call::new(format!("return {name}")).binding(name, "bound")).await;
+        assert_eq!(outcome.value_as::<serde_json::Value>().unwrap(), "bound", "{name}: {outcome}");
+        let session = open(computing().function(name, |()| ready(Ok::<_, Infallible>("called"))));
+        assert_eq!(value(&session, &format!("return {name}()")).await, "called");
+    }
+}
+
+#[tokio::test]
 async fn functions_take_no_one_or_several_arguments() {
     #[derive(Deserialize)]
     struct Order {

@@ -58,6 +58,7 @@ for (const [what, leave, look] of [
     "await page.fill('textarea', 'secret'); await page.keyboard.press('Control+a'); await page.keyboard.press('Control+x')",
     "await page.fill('textarea', ''); await page.keyboard.press('Control+v'); return page.inputValue('textarea')",
   ],
+  ['lastValue', "return 'secret'.repeat(50_000)", 'return String(lastValue).slice(0, 9)'],
   ['state', "state.a = 'secret'", 'return JSON.stringify(state)'],
   [
     'tab',

@@ -68,6 +68,11 @@ test('a cut leaves no beginning of a secret', async () => {
   assert.doesNotMatch(JSON.stringify([result.value, result.logs]), /sk-/);
 });
 
+test('nor does lastValue hold one', async () => {
+  await server.execute(`return ['.'.repeat(200), '${KEY}']`);
+  assert.equal(await server.value("return [...lastValue[1]].join(' ')"), [...'[REDACTED]'].join(' '));
+});
+
 test('nor does the cut of a title or a notice', async () => {
   const { page, notices } = await server.execute(`await page.evaluate((key) => {
       document.title = key.padStart(2010, '.');

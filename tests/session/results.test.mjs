@@ -57,6 +57,28 @@ test('a value at the limit is whole, and one byte more gives a short preview, cu
   assert.match(over.notices[0], /over 262144 bytes of JSON/);
 });
 
+test('lastValue is the whole of the latest truncated value, as a copy for each call', async () => {
+  const { notices } = await execute('return Array.from({ length: 50_000 }, (_, id) => ({ id }))');
+  assert.match(notices[0], /all of it as lastValue/);
+  assert.deepEqual(await value('return [lastValue.pop(), lastValue.length]'), [{ id: 49_999 }, 49_999]);
+  await execute('lastValue = 1; throw new Error()');
+  await value('state.count = () => lastValue.length');
+  assert.equal(await value('const { count } = state; delete state.count; return count()'), 50_000);
+});
+
+test('4 MiB are kept as lastValue, and a larger value leaves none', async () => {
+  await value(`return 'a'.repeat(${(4 << 20) - 2})`);
+  assert.equal(await value('return lastValue.length'), (4 << 20) - 2);
+  assert.match((await execute(`return lastValue + 'a'`)).notices[0], /not kept as lastValue/);
+  assert.equal(await value('return typeof lastValue'), 'undefined');
+});
+
+test("a snippet's own variable may have the name of any of ours", async () => {
+  for (const name of ['files', 'lastValue', 'devices', 'secrets']) {
+    for (const keyword of ['const', 'var', '']) assert.equal(await value(`${keyword} ${name} = 7; return ${name}`), 7);
+  }
+});
+
 test('a value 1,000 levels deep is whole, and a deeper one comes as text', async () => {
   const nested = (depth) => `let value = 1; for (let i = 0; i < ${depth}; i++) value = [value]; return value`;
   const text = (depth) => `${'['.repeat(depth)}1${']'.repeat(depth)}`;

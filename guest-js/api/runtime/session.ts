@@ -7,6 +7,7 @@ import type { Site } from 'wasmwright:snippet/types';
 import { toJson } from './json.ts';
 import { errorAt, here, perform, refusalAt } from './operations.ts';
 import { stateFromJson, stateToJson } from './state-json.ts';
+import { setLazyVariable, setVariable } from './variables.ts';
 
 let state: object | undefined;
 let imagesOnTheirWay = 0;
@@ -64,12 +65,8 @@ function embedderFunction(name: string) {
   };
 }
 
-function bind(name: string, value: unknown): void {
-  Object.defineProperty(globalThis, name, { value, writable: true, configurable: true });
-}
-
 export function bindEmbedderNames({ bindings, functions }: Program): void {
   if (bindings.length + functions.length === 0) return;
-  for (const [name, json] of bindings) bind(name, JSON.parse(json));
-  for (const name of functions) bind(name, embedderFunction(name));
+  for (const [name, json] of bindings) setLazyVariable(name, () => JSON.parse(json));
+  for (const name of functions) setVariable(name, embedderFunction(name));
 }
