@@ -16,23 +16,22 @@ for (const { place, code, expected } of EXAMPLES) {
   test(`the example at ${place} gives what it says`, async () => {
     if (expected) assert.deepEqual(await value(code), JSON.parse(expected));
     // The others show how to look at a page.
-    else assert.match(await value(code), /^ *\[\d+-\d+\] \w+: /m);
+    else assert.match(await value(code), /\[\d+-\d+\] \w+ "/);
   });
 }
 
 test('the description fits in 2 KB, and has the line that adapters look for', () => {
   const description = read('host/mcp/description.md');
-  assert.ok(Buffer.byteLength(description) <= 2000);
+  // The rest is for the names of secrets.
+  assert.ok(Buffer.byteLength(description) <= 1750);
   assert.match(description, /^# Stagehand V4 code-mode syntax$/m);
 });
 
 test("the description's inline examples run", async () => {
   const fragments = [...read('host/mcp/description.md').matchAll(/`([^`\n]+)`/g)].map(([, fragment]) => fragment);
-  // The model calls have tests of their own, against a mock model.
-  const calls = fragments.filter((fragment) => /\(.*\)/.test(fragment) && !fragment.startsWith('stagehand.'));
-  const statements = calls.map((call) =>
-    call.replace(/^(return |await )?(?!const )/, 'await ').replace(/ snapshot/, ' page.snapshot'),
-  );
+  // These have tests of their own, with a mock model and with a files folder.
+  const calls = fragments.filter((fragment) => /\w\(.*\)/.test(fragment) && !/^(stagehand|files)\./.test(fragment));
+  const statements = calls.map((call) => call.replace(/^(return |await )?(?!const )/, 'await '));
   assert.ok(statements.length > 10);
   const text = await value(`
     await page.goto('{{origin}}/events.html');
@@ -48,6 +47,7 @@ test('help gives the section of the reference for a class, a method or a loosely
     locator: 'Locator',
     ' Locators ': 'Locator',
     page: 'Page',
+    look: 'Look',
     frameLocator: 'Frame',
     ElementHandle: 'Evaluate',
     BrowserContext: 'Context',
