@@ -76,14 +76,22 @@ function isStroke(element: Element): boolean {
   return element instanceof SVGGeometryElement && element.getTotalLength() > 0;
 }
 
+function isWidget(node: Drawn): boolean {
+  const { element, role } = node;
+  if (!element.hasAttributes()) return false;
+  if (element.matches(WIDGET_ATTRIBUTES)) return true;
+  return (
+    takesFocus(element) && ACTIVE_WHEN_FOCUSABLE.test(role ?? '') && element.localName !== 'pre' && !isScroller(node)
+  );
+}
+
 /** `owner` is the tag of the control or label that the node is a part of. */
 export function markIfScripted(node: Drawn, hasListener: boolean, owner: string | undefined): void {
   const { element, role, hasPointer, innerControls } = node;
   const listens = hasListener || element.hasAttribute('onclick');
   // A close icon in a tab is a control of its own; an icon in a button is not.
   if (owner !== undefined && (!listens || owner === 'button' || owner === 'label')) return;
-  if (!listens && !hasPointer && !element.hasAttributes()) return;
-  if (element === document.body || element === document.documentElement) return;
+  if (!(listens || hasPointer || isWidget(node)) || element.matches('html, body')) return;
 
   const items = hasPointer || (listens && innerControls === 0) ? itemsOf(node) : [];
   if (items.length > 0) {
@@ -95,8 +103,5 @@ export function markIfScripted(node: Drawn, hasListener: boolean, owner: string 
   const isItem = ITEM_ROLES.test(role ?? '') || hasLikeSibling(element);
   // Frameworks listen on the element that holds the whole application.
   const isSmall = innerControls <= (element.parentNode === document.body ? 0 : MAX_INNER_CONTROLS);
-  const isWidget = () =>
-    element.matches(WIDGET_ATTRIBUTES) ||
-    (takesFocus(element) && ACTIVE_WHEN_FOCUSABLE.test(role ?? '') && element.localName !== 'pre' && !isScroller(node));
-  if (hasPointer || ((isItem || isSmall) && (listens || isWidget()))) mark(node);
+  if (hasPointer || isItem || isSmall) mark(node);
 }

@@ -24,6 +24,7 @@ const ROLES_BY_INPUT_TYPE: Record<string, string> = {
   week: 'DateTime',
   color: 'ColorWell',
 };
+const ROLELESS = new Set(['div', 'span', 'tbody', 'html']);
 const SVG_METADATA = /^(title|desc|metadata|defs|symbol|mask|clipPath|pattern|marker)$/;
 
 export interface Drawn {
@@ -66,7 +67,7 @@ interface Surroundings {
 }
 
 export function isEditor(element: Element): boolean {
-  const isHost = element.hasAttribute('contenteditable') || element === document.body;
+  const isHost = element.hasAttribute('contenteditable') || element.localName === 'body';
   return isHost && (element as HTMLElement).isContentEditable;
 }
 
@@ -75,7 +76,7 @@ function chromeRole(element: Element): string | null {
   const tag = element.localName;
   if (!element.hasAttribute('role')) {
     if (tag === 'select') return 'select';
-    if (tag === 'tbody' || tag === 'html') return null;
+    if (ROLELESS.has(tag)) return isEditor(element) ? 'textbox' : null;
     const special = element instanceof HTMLInputElement ? ROLES_BY_INPUT_TYPE[element.type] : ROLES_BY_TAG[tag];
     if (typeof special === 'string') return special;
   }
@@ -116,7 +117,10 @@ export function walk(root: Element, { ignored, listening }: WalkOptions): Drawn 
       children: [],
     };
     const isLive = node.isVisible && !node.isInert;
-    const isDeclared = isControlRole(node.role) || subject.matches('input, video[controls], audio[controls]');
+    const isDeclared =
+      isControlRole(node.role) ||
+      subject instanceof HTMLInputElement ||
+      (subject instanceof HTMLMediaElement && subject.controls);
     if (isLive && isDeclared) node.control = 'declared';
     const isMereLabel = !isDeclared && labelled !== null && (isVisible(labelled) || Boolean(drawingLabel(labelled)));
 

@@ -81,7 +81,8 @@ function optionsOf(select: HTMLSelectElement, listsAll: boolean): string {
 
 function notesOn({ subject, role }: Drawn, focused: Element | null): string[] {
   const notes = statesOf(subject, focused);
-  if (!subject.hasAttributes() && role !== 'DisclosureTriangle') return notes;
+  // Most controls are links, which have none of these.
+  if (role === 'link' && !subject.getAttributeNames().some((name) => name.startsWith('aria-'))) return notes;
   const aria = (name: string) => subject.getAttribute(`aria-${name}`);
   if (isExpanded(subject) === false) notes.push('collapsed');
   if (aria('expanded') === null && /^(true|menu)$/.test(aria('haspopup') ?? '')) notes.push('has menu');

@@ -1,16 +1,15 @@
 // Reads a walked document into lines, as a person would read the screen.
 
 import { numberOf } from '../../agent/refs.ts';
-import { generatedText } from '../../dom/exposure.ts';
 import { area, intersection, viewport } from '../../dom/geometry.ts';
 import { normalizeSpace } from '../../dom/text.ts';
 import { focusedElement } from '../../dom/tree.ts';
 import { withoutGlyphs } from '../clues.ts';
 import { hasLikeSibling, isScroller } from '../controls.ts';
-import { realStyle } from '../ivya-text.ts';
 import type { Drawn } from '../walk.ts';
 import { controlLines, fieldValue, givenName, headed, quote } from './control.ts';
 import { type Control, Flow, hasControl, type Line, lineOf, textOf } from './flow.ts';
+import { GeneratedTexts } from './generated.ts';
 import { hasGap, isFolded, isOutOfFlow, itemLines, rowLines, sideBySide } from './layout.ts';
 import { standingOf, veilingModal } from './modals.ts';
 
@@ -33,6 +32,7 @@ export class Reader {
   readonly #ordinal: number;
   readonly #focused = focusedElement();
   readonly #veilingModal = veilingModal();
+  readonly #generated = new GeneratedTexts();
   readonly #overlays: Overlay[] = [];
   /** The name that each label gives to a field, whose line so has the label's text already. */
   readonly #labels = new Map<Element, string>();
@@ -84,20 +84,14 @@ export class Reader {
     else flow.addVerbatim(keeps === 'preserve-breaks' ? text.replace(/[^\S\n]+/g, ' ').replace(/\n /g, '\n') : text);
   }
 
-  #addGenerated(node: Drawn, pseudo: string, flow: Flow): void {
-    const style = realStyle(node.element, pseudo);
-    if (style.content !== 'none' && node.isVisible)
-      this.#addText(generatedText(style).replace(/\s+/g, ' '), node, flow);
-  }
-
   #addChildren(node: Drawn, flow: Flow): void {
-    const mayGenerate = mayHaveGeneratedText(node.element);
-    if (mayGenerate) this.#addGenerated(node, '::before', flow);
+    const generated = node.isVisible ? this.#generated.around(node.element) : undefined;
+    if (generated) this.#addText(generated[0], node, flow);
     for (const child of node.children) {
       if (child instanceof Text) this.#addText(child.data, node, flow);
       else this.#add(child, flow);
     }
-    if (mayGenerate) this.#addGenerated(node, '::after', flow);
+    if (generated) this.#addText(generated[1], node, flow);
   }
 
   #add(node: Drawn, flow: Flow): void {
@@ -228,12 +222,6 @@ export class Reader {
   }
 }
 
-/** Asking for the style of a pseudo-element is slow, and on containers they are nearly always decoration. */
-function mayHaveGeneratedText(element: Element): boolean {
-  if (element.firstElementChild) return element.localName === 'label';
-  return element.localName !== 'td' || element.hasAttributes();
-}
-
 function isShaped(role: string): boolean {
   return GRAPHICS.test(role) || ALWAYS_HEADED.test(role) || /^(Iframe|heading|row|listitem)$/.test(role);
 }
@@ -249,8 +237,8 @@ function isOutOfSight({ element, isAriaHidden, isInert, style }: Drawn): boolean
 
 function isPane(node: Drawn): boolean {
   const { element } = node;
-  if (element === document.body || element === document.documentElement || node.isInert) return false;
-  return isScroller(node) && element.scrollHeight > element.clientHeight + 1;
+  if (!isScroller(node) || node.isInert || element.matches('html, body')) return false;
+  return element.scrollHeight > element.clientHeight + 1;
 }
 
 /** One of several like blocks, whose controls would otherwise not show which block they belong to. */
