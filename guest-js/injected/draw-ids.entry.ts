@@ -15,6 +15,25 @@ interface Picture {
 /** Neighbours differ in colour, so that a label can be matched with its box. */
 const COLOURS = ['#c2185b', '#1565c0', '#2e7d32', '#6a1b9a', '#bf360c'];
 const LABEL_HEIGHT = 13;
+/** A label keeps clear of this many before it, which are mostly the ones near it. */
+const MAX_NEIGHBOURS = 50;
+
+function overlap(one: Rect, other: Rect): boolean {
+  return areaOf(intersection(one, other)) > 0;
+}
+
+/** Above the box if that is free, or else below or beside it. */
+function placeLabel(box: Rect, width: number, area: Rect, taken: Rect[]): Rect {
+  const at = (x: number, y: number) => ({
+    x: Math.max(area.x, Math.min(x, area.x + area.width - width)),
+    y: Math.max(area.y, Math.min(y, area.y + area.height - LABEL_HEIGHT)),
+    width,
+    height: LABEL_HEIGHT,
+  });
+  const above = at(box.x, box.y - LABEL_HEIGHT + 2);
+  const others = [at(box.x, box.y + box.height), at(box.x + box.width, box.y), at(box.x - width, box.y)];
+  return [above, ...others].find((place) => !taken.some((label) => overlap(place, label))) ?? above;
+}
 
 export default async function drawIds({ image, format, quality, area }: Picture, ids: [string, Rect][]) {
   const bitmap = await createImageBitmap(new Blob([Uint8Array.from(atob(image), (byte) => byte.charCodeAt(0))]));
@@ -27,10 +46,11 @@ export default async function drawIds({ image, format, quality, area }: Picture,
   pen.font = 'bold 11px sans-serif';
   bitmap.close();
 
-  for (const [index, [id, box]] of ids.filter(([, box]) => areaOf(intersection(box, area)) > 0).entries()) {
-    const width = pen.measureText(id).width + 4;
-    const x = Math.max(area.x, Math.min(box.x, area.x + area.width - width));
-    const y = Math.max(area.y, box.y - LABEL_HEIGHT + 2);
+  const labels: Rect[] = [];
+  for (const [index, [id, box]] of ids.filter(([, box]) => overlap(box, area)).entries()) {
+    const label = placeLabel(box, pen.measureText(id).width + 4, area, labels.slice(-MAX_NEIGHBOURS));
+    labels.push(label);
+    const { x, y, width } = label;
     pen.strokeStyle = pen.fillStyle = COLOURS[index % COLOURS.length] as string;
     pen.strokeRect(box.x, box.y, box.width, box.height);
     pen.fillRect(x, y, width, LABEL_HEIGHT);

@@ -212,6 +212,10 @@ test('an open modal comes first, whether or not it has a role', async () => {
     <div style="position: fixed; inset: 20%; background: white">Leave? <button>Yes</button></div>`,
     ['dialog (modal): Leave? [] button "Yes"', 'Page'],
   );
+  await assertLooks(`<p>Page</p><div style="position: fixed; inset: 0"><div role="dialog">Saved</div></div>`, [
+    'dialog: Saved',
+    'Page',
+  ]);
 });
 
 test("a library's dialog reads through its shadow roots", async () => {
