@@ -112,8 +112,9 @@ test('an id works in a later call and a later snapshot, and fails by name once s
 
 test('no view shows a password, not even in the name of what is around it', async () => {
   await open(`<table><tr><td>Secret<td><input type="password" value="hunter2"></table>
-    <label><input type="checkbox"> Use <input autocomplete="current-password" value="hunter2"></label>`);
-  const views = await value(`return [await page.snapshot(), await page.snapshot({ interactive: true }),
+    <label><input type="checkbox"> Use <input autocomplete="current-password" value="hunter2"></label>
+    <input style="-webkit-text-security: disc" value="hunter2">`);
+  const views = await value(`return [await page.look(), await page.snapshot(), await page.snapshot({ interactive: true }),
     await page.ariaSnapshot(), await page.ariaSnapshotJSON({ mode: 'ai' }), await page.markdown()];`);
   for (const view of views.map((view) => JSON.stringify(view))) {
     assert.doesNotMatch(view, /hunter2/);

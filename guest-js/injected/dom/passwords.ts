@@ -6,6 +6,8 @@ const MASK = '••••••••';
 /** A "show password" button turns the type to `text`, but leaves the autocomplete hint. */
 export function isPassword(element: Element | null): boolean {
   if (!(element instanceof HTMLInputElement)) return false;
+  // Some pages draw the dots by a style, to keep password managers away.
+  if (/disc|circle|square/.test(getComputedStyle(element).getPropertyValue('-webkit-text-security'))) return true;
   return element.type === 'password' || /\b(current|new)-password\b/i.test(element.getAttribute('autocomplete') ?? '');
 }
 
