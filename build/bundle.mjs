@@ -1,9 +1,9 @@
 // Bundles the snippet API to OUT/api.js, and each guest-js/injected/NAME.entry.ts to OUT/injected/NAME.js.
-// Writes Playwright's list of devices to OUT/injected/devices.json, for the host.
+// Writes Playwright's list of devices and pdf.js's character maps to OUT/injected as JSON, for the host.
 // Prints the project's files that went in, and lists the npm packages that did in OUT/packages.json.
 //
 // Usage: node build/bundle.mjs FOLDER_WITH_NODE_MODULES OUT
-import { mkdir, readdir, rm, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 
@@ -57,14 +57,24 @@ const bundleInjected = (file) =>
       minify: true,
       // fake-timers asks for Node's `util` on any page that has a global named `process`.
       alias: { util: 'data:text/javascript,' },
+      // These are no modules. pdf.js reads it only to load its image decoders.
+      define: { 'import.meta.url': '""' },
       logOverride: { 'import-is-undefined': 'silent' },
     },
     (body) => `(exported=>{${body};return exported})()`,
   );
 
+async function pdfCharacterMaps() {
+  const folder = join(packages, 'node_modules/pdfjs-dist/cmaps');
+  const files = (await readdir(folder)).filter((file) => file.endsWith('.bcmap')).sort();
+  const maps = files.map(async (file) => [file, await readFile(join(folder, file), 'base64')]);
+  return JSON.stringify(Object.fromEntries(await Promise.all(maps)));
+}
+
 await rm(join(out, 'injected'), { recursive: true, force: true });
 await mkdir(join(out, 'injected'), { recursive: true });
 await writeFile(join(out, 'injected/devices.json'), devices);
+await writeFile(join(out, 'injected/pdf-character-maps.json'), await pdfCharacterMaps());
 const entries = (await readdir('guest-js/injected')).filter((file) => file.endsWith(ENTRY_SUFFIX));
 // esbuild has already printed its errors.
 const bundled = await Promise.all([bundleApi(), ...entries.map(bundleInjected)]).catch((error) => {

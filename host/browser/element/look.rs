@@ -10,6 +10,7 @@ use super::survey::{Format, Joined, Survey, whole_document};
 use super::{ElementScope, loading};
 use crate::browser::deadline::Deadline;
 use crate::browser::model::Tab;
+use crate::browser::page::shown_pdf;
 use crate::protocol::element::LookOptions;
 use crate::protocol::types::Rect;
 use crate::protocol::{Failure, OpResult, Outcome};
@@ -17,7 +18,10 @@ use crate::protocol::{Failure, OpResult, Outcome};
 pub(super) async fn take(query: &Query<'_>, options: LookOptions, deadline: Deadline) -> OpResult {
     loading::wait_briefly(query.scope, &query.frame, deadline).await;
     let survey = Survey::new(query.scope, Format::Look(if options.boxes { Boxes::All } else { Boxes::None }));
-    let Joined { text, boxes, .. } = survey.take(query.locator, deadline).await?;
+    let (text, boxes) = match shown_pdf::text(&query.scope.call.context, &query.frame, deadline).await? {
+        Some(text) => (text, Vec::new()),
+        None => survey.take(query.locator, deadline).await.map(|Joined { text, boxes, .. }| (text, boxes))?,
+    };
 
     let looks = &query.scope.call.context.documents.looks;
     if !options.is_later_part {

@@ -1,7 +1,9 @@
 //! A tab's frames, merged across the processes that hold them.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::sync::Arc;
 
+use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
 use super::World;
@@ -48,6 +50,8 @@ pub(crate) struct FrameState {
     pub unreachable_url: Option<String>,
     /// Whether the document was the answer to a POST.
     pub came_from_post: bool,
+    /// There if the document is a PDF, and filled once it has been read.
+    pub pdf_text: Option<Arc<OnceCell<String>>>,
     pub committed_at: Instant,
     pub dom_content_loaded_at: Option<Instant>,
     pub loaded: bool,
@@ -76,6 +80,7 @@ impl FrameState {
             navigations: 0,
             unreachable_url: None,
             came_from_post: false,
+            pdf_text: None,
             committed_at: Instant::now(),
             dom_content_loaded_at: None,
             loaded: false,

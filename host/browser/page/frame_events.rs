@@ -25,6 +25,8 @@ struct Document {
     #[serde(default)]
     url_fragment: String,
     unreachable_url: Option<String>,
+    #[serde(default)]
+    mime_type: String,
 }
 
 impl Document {
@@ -37,6 +39,7 @@ impl Document {
         frame.set_url(self.url + &self.url_fragment);
         frame.name = self.name[..self.name.floor_char_boundary(MAX_NAME_BYTES)].to_owned();
         frame.unreachable_url = self.unreachable_url;
+        frame.pdf_text = (self.mime_type == "application/pdf").then(Arc::default);
         frame.commit(self.loader_id);
     }
 }

@@ -9,6 +9,7 @@ pub(crate) mod evaluate;
 pub(crate) mod frame_events;
 pub(crate) mod navigation;
 pub(crate) mod prompts;
+pub(crate) mod shown_pdf;
 pub(crate) mod tags;
 pub(crate) mod title;
 pub(crate) mod webmcp;

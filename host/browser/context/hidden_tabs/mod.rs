@@ -1,4 +1,6 @@
-//! Tabs of the host's own, which no snippet sees: for `Intl`, the clipboard, stored state, and to keep a window open.
+//! Tabs of the host's own, which no snippet sees: for `Intl`, the clipboard, stored state, PDFs, and to keep a window open.
+
+pub(crate) mod pdf_text;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -26,12 +28,19 @@ pub(crate) struct HiddenTabs {
     /// The tab that serves `Intl` and the clipboard, made on first need.
     shared: tokio::sync::Mutex<Option<HiddenTab>>,
     keeps_window: AtomicBool,
+    pub pdf_turn: tokio::sync::Mutex<()>,
 }
 
 impl Default for HiddenTabs {
     fn default() -> Self {
         let url = format!("about:blank#{:032x}", fastrand::u128(..));
-        Self { url, listeners: Mutex::default(), shared: Default::default(), keeps_window: false.into() }
+        Self {
+            url,
+            listeners: Mutex::default(),
+            shared: Default::default(),
+            keeps_window: false.into(),
+            pdf_turn: Default::default(),
+        }
     }
 }
 
