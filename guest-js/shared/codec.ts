@@ -23,21 +23,24 @@ function jsonFormOf(value: Loose): unknown {
   }
 }
 
+/** `writeFunction` gives source text, so its result is for the page to evaluate. Without it a function is `undefined`. */
 export function encode(
   root: unknown,
   handleIndex: (value: unknown) => number | undefined,
   quote: (text: string) => string = JSON.stringify,
+  writeFunction?: (value: unknown) => string,
 ): string {
   // The commonest arguments and results need none of the closures below, which an interpreter makes slowly.
   if (root === undefined) return `[1,{"${TAG}":"undefined","v":0}]`;
   if (typeof root === 'number' && root !== 0 && root - root === 0) return `[0,${root}]`;
-  return encodeAny(root, handleIndex, quote);
+  return encodeAny(root, handleIndex, quote, writeFunction);
 }
 
 function encodeAny(
   root: unknown,
   handleIndex: (value: unknown) => number | undefined,
   quote: (text: string) => string,
+  writeFunction?: (value: unknown) => string,
 ): string {
   const seen = new WeakMap<object, number>();
   let containers = 0;
@@ -73,8 +76,7 @@ function encodeAny(
       case 'object':
         return value === null ? spend('null') : writeObject(value as Loose, depth);
       default:
-        // The caller may refuse a function by throwing.
-        if (typeof value === 'function') handleIndex(value);
+        if (typeof value === 'function' && writeFunction) return spend(writeFunction(value));
         return tag('undefined', spend('0'));
     }
   }

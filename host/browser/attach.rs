@@ -1,6 +1,9 @@
-//! Attaches to tabs, cross-process frames and workers.
+//! Attaches to tabs, cross-process frames, workers and service workers.
 //!
 //! A new target is paused until its whole set-up has been sent, so no script or request of its own is missed.
+
+pub(super) mod service_workers;
+pub(super) mod workers;
 
 use std::sync::Arc;
 
@@ -40,7 +43,7 @@ pub(super) struct Detached {
     session_id: String,
 }
 
-pub(super) fn auto_attach(kinds: &[&str]) -> target::SetAutoAttachParams {
+fn auto_attach(kinds: &[&str]) -> target::SetAutoAttachParams {
     let entry = |kind: &&str| target::FilterEntry { exclude: None, r#type: Some((*kind).to_owned()) };
     target::SetAutoAttachParams {
         flatten: Some(true),
@@ -53,6 +56,9 @@ pub(super) fn attached(context: &Arc<Context>, parent: Option<&str>, attached: A
     let Attached { session_id, target_info: info, waiting_for_debugger } = attached;
     let session = context.browser.connection.session(&session_id);
     let parent = parent.and_then(|parent| context.tab_session(parent));
+    if let Some(parent) = parent.as_ref().filter(|_| info.kind == "service_worker") {
+        return service_workers::detach(&parent.session, &session);
+    }
     if !waiting_for_debugger {
         remote_policy::cover_existing_document(context, &session);
     }
@@ -70,12 +76,11 @@ pub(super) fn attached(context: &Arc<Context>, parent: Option<&str>, attached: A
         }
         ("worker", Some(parent)) => {
             let source = TabSession { session: session.clone(), ..parent };
-            register(&source, true);
-            session.fire(runtime::EnableParams::default());
-            network::enable(&session);
-            emulation::apply_to_worker(&source);
+            workers::opened(&source, info.url, info.parent_frame_id.as_deref());
+            set_up_worker(&source);
             session.fire(auto_attach(&["worker"]));
         }
+        ("service_worker", None) => service_workers::attached(context, &session, info, waiting_for_debugger),
         _ => {}
     }
     if waiting_for_debugger {
@@ -128,6 +133,13 @@ fn register(TabSession { context, tab, session }: &TabSession, is_worker: bool) 
     tab.state().targets.insert(session.id().to_owned(), target);
 }
 
+fn set_up_worker(source: &TabSession) {
+    register(source, true);
+    source.session.fire(runtime::EnableParams::default());
+    network::enable(&source.session);
+    emulation::apply_to_worker(source);
+}
+
 fn set_up_document(source: &TabSession) {
     let TabSession { context, tab, session } = source;
     register(source, false);
@@ -137,7 +149,7 @@ fn set_up_document(source: &TabSession) {
     session.fire(runtime::EnableParams::default());
     session.fire(log::EnableParams::default());
     network::enable(session);
-    session.fire(auto_attach(&["iframe", "worker"]));
+    service_workers::attach_to_children(context, session);
     emulation::apply_to_document(source);
     element::prepare(session);
     prompts::avoid(context, tab, session);
@@ -153,6 +165,10 @@ pub(super) fn detached(context: &Arc<Context>, Detached { session_id }: Detached
         context.hidden_tabs.detached(session_id);
         return context.browser.connection.session(session_id).fail_pending(&cdp::Error::ended(TabEnd::Closed));
     };
+    if tab.state().workers.of_session(&session).is_some() {
+        tab.update(|state| state.workers.end(&context.sink, tab.id, Some(&session)));
+        session.fail_pending(&cdp::Error::ended(workers::CLOSED));
+    }
     if session == tab.session {
         // A popup that closes before its first document has still been opened.
         if tab.opener.is_some() {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::attach;
+use super::attach::{self, service_workers, workers};
 use super::context::{Context, TabSession, downloads, remote_policy};
 use super::network;
 use super::page::{bindings, console, dialogs, frame_events, prompts, title, webmcp};
@@ -16,6 +16,7 @@ pub(super) fn route(context: &Arc<Context>, event: &cdp::Event) -> Option<()> {
         ("Fetch.requestPaused", None) => remote_policy::judge_paused(context, event)?,
         (_, None) => downloads::on_event(context, event)?,
         (_, Some(session_id)) => match context.tab_session(session_id) {
+            Some(source) if source.tab.is_service_worker() => service_workers::handle(&source, event)?,
             Some(source) => route_in_tab(&source, event)?,
             None => context.hidden_tabs.handle(session_id, event),
         },
@@ -26,6 +27,10 @@ pub(super) fn route(context: &Arc<Context>, event: &cdp::Event) -> Option<()> {
 fn route_in_tab(source: &TabSession, event: &cdp::Event) -> Option<()> {
     match event.method {
         "Inspector.targetCrashed" => attach::crashed(source),
+        "Inspector.workerScriptLoaded" => workers::script_ran(source),
+        "Runtime.executionContextCreated" if source.tab.state().workers.of_session(&source.session).is_some() => {
+            workers::world_created(source, event)?;
+        }
         "Runtime.consoleAPICalled" | "Runtime.exceptionThrown" | "Log.entryAdded" if !source.tab.is_workable() => {}
         "Runtime.consoleAPICalled" => console::message(source, event)?,
         "Log.entryAdded" => console::browser_message(source, event.decode()?),

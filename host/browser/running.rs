@@ -197,7 +197,7 @@ async fn prepare(context: &Arc<Context>, has_used_profile: bool) -> Result<(), F
 
     context.browser.check_version().await?;
     remote_policy::sync(context).await?;
-    let attaching = context.browser.root.send(attach::auto_attach(&["page"]));
+    let attaching = attach::service_workers::attach_to_targets(context);
     downloads::enable(context);
     attaching.await?;
     context.known_tabs.restore_active(context).await?;
@@ -213,7 +213,9 @@ async fn prepare(context: &Arc<Context>, has_used_profile: bool) -> Result<(), F
     }
     permissions::restore(context).await;
     record::restore::login(context, has_used_profile).await?;
-    record::restore::added_contexts(context).await
+    record::restore::added_contexts(context).await?;
+    attach::service_workers::sync(context);
+    Ok(())
 }
 
 /// A wrapper script or a managed policy can switch the proxy off, and the network policy with it.

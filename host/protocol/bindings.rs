@@ -5,6 +5,7 @@ wasmtime::component::bindgen!({
     world: "snippet",
     imports: {
         "wasmwright:snippet/completions.next-completion": async | trappable,
+        "wasmwright:snippet/context.workers": async | trappable,
         "wasmwright:snippet/web.parse-url": async | trappable,
         "wasmwright:snippet/web.set-url-part": async | trappable,
         "wasmwright:snippet/web.collate": async | trappable,

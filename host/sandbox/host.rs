@@ -5,7 +5,7 @@
 
 use futures_util::future::BoxFuture;
 
-use crate::protocol::context::{BrowserOrigin, ContextInfo, TabInfo};
+use crate::protocol::context::{BrowserOrigin, ContextInfo, TabInfo, WorkerInfo};
 use crate::protocol::network::{Exchange, RequestId, RouteChange};
 use crate::protocol::page::FrameInfo;
 use crate::protocol::session::{FunctionCall, LogLevel};
@@ -36,6 +36,7 @@ pub(crate) trait Host: Send + Sync {
     fn tabs(&self) -> Vec<TabInfo>;
     fn frames(&self, page: PageId) -> Vec<FrameInfo>;
     fn frame_info(&self, frame: FrameId) -> Option<FrameInfo>;
+    fn workers(&self, owner: OwnerId) -> BoxFuture<'_, Vec<WorkerInfo>>;
     fn origin(&self) -> Option<BrowserOrigin>;
     fn lookup(&self, request: RequestId) -> Option<Exchange>;
     fn intl(&self, request: String) -> BoxFuture<'_, Result<String, Failure>>;

@@ -120,6 +120,14 @@ impl context::Host for InstanceData {
         Ok(self.host.tabs())
     }
 
+    async fn workers(&mut self, owner: context::OwnerId) -> Result<Vec<context::WorkerInfo>> {
+        Ok(tokio::select! {
+            biased;
+            workers = self.host.workers(owner) => workers,
+            () = self.deadline.reached() => Vec::new(),
+        })
+    }
+
     fn origin(&mut self) -> Result<Option<context::BrowserOrigin>> {
         Ok(self.host.origin())
     }

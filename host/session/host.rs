@@ -16,7 +16,7 @@ use super::images::Displayed;
 use super::logs::Logs;
 use crate::browser::Scope;
 use crate::outcome::LogLevel;
-use crate::protocol::context::{BrowserOrigin, ContextInfo, TabInfo};
+use crate::protocol::context::{BrowserOrigin, ContextInfo, TabInfo, WorkerInfo};
 use crate::protocol::network::{Exchange, RequestId, RouteChange};
 use crate::protocol::page::FrameInfo;
 use crate::protocol::{self, Event, EventKind, Failure, FrameId, OpResult, OwnerId, PageId, Site};
@@ -164,6 +164,12 @@ impl Host for CallHost {
 
     fn frame_info(&self, frame: FrameId) -> Option<FrameInfo> {
         self.scope.as_ref()?.frame_info(frame)
+    }
+
+    fn workers(&self, owner: OwnerId) -> BoxFuture<'_, Vec<WorkerInfo>> {
+        let Some(scope) = &self.scope else { return ready(Vec::new()).boxed() };
+        scope.ask_for_service_workers(owner);
+        scope.workers(owner).boxed()
     }
 
     fn origin(&self) -> Option<BrowserOrigin> {

@@ -12,7 +12,7 @@ use futures_util::{FutureExt, TryFutureExt};
 use super::Shared;
 use crate::browser::{ParkedScope, Scope};
 use crate::outcome::Usage;
-use crate::protocol::context::{BrowserOrigin, ContextInfo, TabInfo};
+use crate::protocol::context::{BrowserOrigin, ContextInfo, TabInfo, WorkerInfo};
 use crate::protocol::network::{Exchange, RequestId, RouteChange};
 use crate::protocol::page::FrameInfo;
 use crate::protocol::session::LogLevel;
@@ -114,6 +114,10 @@ impl Host for ParkedHost {
 
     fn frame_info(&self, frame: FrameId) -> Option<FrameInfo> {
         self.scope.view().frame_info(frame)
+    }
+
+    fn workers(&self, owner: OwnerId) -> BoxFuture<'_, Vec<WorkerInfo>> {
+        self.scope.view().workers(owner).boxed()
     }
 
     fn origin(&self) -> Option<BrowserOrigin> {

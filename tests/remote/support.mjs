@@ -43,14 +43,16 @@ export async function startChromium({ port = 0, url = 'about:blank' } = {}) {
   return { ws, http, pid: child.pid, port: Number(new URL(ws).port), path: new URL(ws).pathname, tabs, close };
 }
 
-/** Passes bytes to a loopback port, behind TLS if given a `{key, cert}`. `cut()` drops every connection. */
+/** Passes bytes to a loopback port, behind TLS if given a `{key, cert}`. `replies` has what came back; `cut()` drops every connection. */
 export async function relay(port, tls) {
   const sockets = new Set();
   const heads = [];
+  const replies = [];
   const accept = (near) => {
     const far = connect({ port, host: '127.0.0.1', noDelay: true });
     sockets.add(near);
     near.once('data', (chunk) => heads.push(chunk.toString()));
+    far.on('data', (chunk) => replies.push(chunk));
     for (const [from, to] of [
       [near, far],
       [far, near],
@@ -71,7 +73,7 @@ export async function relay(port, tls) {
     server.close();
     cut();
   };
-  return { port: server.address().port, sockets, heads, cut, close };
+  return { port: server.address().port, sockets, heads, replies, cut, close };
 }
 
 /**

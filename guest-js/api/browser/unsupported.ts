@@ -45,7 +45,6 @@ refuse(
     cancelPickLocator: PICK,
     routeFromHAR: HAR,
     routeWebSocket: SOCKETS,
-    workers: 'talk to a worker from the page, with page.evaluate',
   },
   { coverage: 'list what loaded with page.requests()', screencast: 'use page.screenshot()' },
 );
@@ -56,7 +55,6 @@ refuse(
     newCDPSession: CDP,
     routeFromHAR: HAR,
     routeWebSocket: SOCKETS,
-    serviceWorkers: 'use navigator.serviceWorker in page.evaluate',
   },
   {
     credentials: 'log in with a password, or with context.addCookies',

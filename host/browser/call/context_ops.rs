@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use crate::browser::attach::service_workers;
 use crate::browser::context::{
     added, clipboard, closing, cookies, downloads, emulation, permissions, record, remote_policy, scripts,
     storage_state,
@@ -15,7 +16,21 @@ use crate::protocol::{ContextId, Failure, OpResult, Outcome};
 const MAX_CREDENTIAL_BYTES: usize = 16 << 10;
 
 pub(super) async fn run(call: &CallState, id: ContextId, op: Operation, deadline: Deadline) -> OpResult {
-    deadline.limit("the browser", serve(call, id, op)).await
+    let concerns_service_workers = matches!(
+        op,
+        Operation::NewContext(_)
+            | Operation::SetExtraHeaders(_)
+            | Operation::SetCredentials(_)
+            | Operation::SetOffline(_)
+    );
+    let work = async {
+        let outcome = serve(call, id, op).await?;
+        if concerns_service_workers {
+            service_workers::wait_until_in_force(&call.context).await;
+        }
+        Ok(outcome)
+    };
+    deadline.limit("the browser", work).await
 }
 
 async fn serve(call: &CallState, id: ContextId, op: Operation) -> OpResult {

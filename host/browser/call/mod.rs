@@ -5,6 +5,8 @@ mod page_ops;
 mod page_state;
 mod parked;
 mod scope;
+mod worker_ops;
+mod worker_scripts;
 
 pub(crate) use page_state::PageState;
 pub(crate) use parked::ParkedScope;
@@ -14,9 +16,9 @@ use crate::browser::context::Context;
 use crate::browser::network;
 use crate::browser::page::dialogs;
 
-/// Tells every tab which requests and file choosers are to be held back.
+/// Tells every tab and service worker which requests and file choosers are to be held back.
 fn sync_interception(context: &Context) {
-    for tab in context.all_tabs() {
+    for tab in context.all_requesters() {
         network::sync_interception(context, &tab);
         dialogs::sync_file_chooser(context, &tab);
     }

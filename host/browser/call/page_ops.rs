@@ -1,6 +1,6 @@
 //! Serves the `page` interface of the boundary.
 
-use super::Scope;
+use super::{Scope, worker_ops};
 use crate::browser::capture::{pdf, screenshot};
 use crate::browser::context::{Context, device, emulation, scripts};
 use crate::browser::deadline::Deadline;
@@ -30,7 +30,11 @@ pub(super) async fn run(scope: &Scope, frame: FrameId, op: Operation, deadline: 
             return close(&scope.call.context, &frame.tab, run_handlers).await;
         }
         (Operation::AnswerDialog(_) | Operation::Close(_), Err(_)) => return Ok(Outcome::Done),
-        (op, frame) => (op, frame?),
+        (op, Ok(frame)) => (op, frame),
+        (op, Err(missing)) => {
+            let tab = worker_ops::tab_of(&scope.call.context, frame).ok_or(missing)?;
+            return worker_ops::run(scope, &tab, frame, op, deadline).await;
+        }
     };
     if !matches!(op, Operation::Navigate(_)) {
         frame.tab.main_frame().read(|main| schemes::check_workable(&main.url))??;

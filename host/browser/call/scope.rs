@@ -10,7 +10,9 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 
-use super::{PageState, context_ops, page_ops, page_state, sync_interception};
+use super::worker_scripts::WorkerScripts;
+use super::{PageState, context_ops, page_ops, page_state, sync_interception, worker_ops};
+use crate::browser::attach::service_workers;
 use crate::browser::context::{Context, downloads, intl};
 use crate::browser::deadline::Deadline;
 use crate::browser::element::ElementScope;
@@ -21,7 +23,7 @@ use crate::browser::page::{CallState, bindings, dialogs, navigation};
 use crate::browser::process::remote;
 use crate::browser::{element, input, network};
 use crate::cdp::runtime::ReleaseObjectGroupParams;
-use crate::protocol::context::{BrowserOrigin, ContextInfo, TabInfo};
+use crate::protocol::context::{BrowserOrigin, ContextInfo, TabInfo, WorkerInfo};
 use crate::protocol::network::Operation as NetworkOperation;
 use crate::protocol::network::RouteChange;
 use crate::protocol::page::FrameInfo;
@@ -41,6 +43,7 @@ pub(crate) struct ScopeState {
     listeners: Arc<Listeners>,
     pub(super) route_owner: Arc<RouteOwner>,
     pub(super) fetches: FetchQuota,
+    pub(super) worker_scripts: WorkerScripts,
     used_tabs: Mutex<HashMap<PageId, Arc<Tab>>>,
     /// Operations begun, less those that turned out to be plain evaluations.
     other_operations: AtomicUsize,
@@ -75,6 +78,7 @@ impl Scope {
             listeners,
             route_owner,
             fetches: Default::default(),
+            worker_scripts: Default::default(),
             used_tabs: Default::default(),
             other_operations: Default::default(),
             page,
@@ -118,6 +122,14 @@ impl Scope {
         self.call.frame(frame).ok()?.info()
     }
 
+    pub(crate) async fn workers(&self, owner: OwnerId) -> Vec<WorkerInfo> {
+        worker_ops::list(self.context(), owner).await
+    }
+
+    pub(crate) fn ask_for_service_workers(&self, owner: OwnerId) {
+        worker_ops::ask_for_service_workers(self.context(), owner);
+    }
+
     pub(crate) fn lookup_request(&self, request: u32) -> Option<crate::protocol::network::Exchange> {
         network::lookup(self.context(), request)
     }
@@ -146,6 +158,9 @@ impl Scope {
                 }
                 BrowserOperation::Context(id, op) => context_ops::run(call, id, op, deadline).boxed().await,
                 BrowserOperation::Network(op) => {
+                    if matches!(op, NetworkOperation::SyncRoutes) {
+                        service_workers::wait_until_in_force(&call.context).await;
+                    }
                     // The page's process holds a response's body.
                     let holder = if let NetworkOperation::Body(request) = op { scope.frame_of(request) } else { None };
                     let operation = network::run(&call.context, &call.files, fetches, op, deadline).boxed();
@@ -183,6 +198,7 @@ impl Scope {
         }
         match kind {
             EventKind::FileChooser => sync_interception(self.context()),
+            EventKind::ServiceWorkerOpened => self.ask_for_service_workers(owner),
             EventKind::Download => downloads::sync_folder(self.context()),
             _ => {}
         }
@@ -234,7 +250,7 @@ impl Scope {
         let context = self.context();
         context.contexts().iter().for_each(|context| bindings::end_call(context));
         context.sink.disconnect();
-        let tabs = context.all_tabs();
+        let tabs = context.all_requesters();
         context.sink.keep_pages(|page| tabs.iter().any(|tab| tab.id == page));
         downloads::end_call(context);
         for tab in tabs {
@@ -259,7 +275,8 @@ impl Scope {
             self.call.hangs.end_call(cut_short).await;
             page_state::read(context, has_only_evaluated).await
         };
-        let (_, state) = tokio::join!(tokio::time::timeout(RELEASE_LIMIT, release), read_page);
+        let free_workers = worker_ops::end_call(self);
+        let (_, (), state) = tokio::join!(tokio::time::timeout(RELEASE_LIMIT, release), free_workers, read_page);
         if !has_only_evaluated || !self.call.handles.is_empty() {
             for session in used.iter().flat_map(|tab| tab.document_sessions()) {
                 session.fire(ReleaseObjectGroupParams::new(CALL_GROUP));

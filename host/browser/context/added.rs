@@ -116,7 +116,7 @@ pub(crate) async fn close(context: &Arc<Context>) {
     downloads::drop_all(context);
     context.browser.root.then(DisposeBrowserContextParams::new(cdp_id), move |_: IgnoredAny| {
         if let Some(context) = closing.upgrade() {
-            context.tabs().iter().for_each(|tab| context.end_tab(tab, TabEnd::Closed));
+            context.requesters().iter().for_each(|tab| context.end_tab(tab, TabEnd::Closed));
             context.contexts.open.lock().retain(|other| other.id != context.id);
         }
         drop(sender);

@@ -45,6 +45,10 @@ pub(crate) fn apply_to_worker(source: &TabSession) {
     apply_to_requests(source);
     if source.tab.state().settings.follows_options {
         device::send_user_agent(&source.context.own_options, &source.session);
+        // A service worker may have its process to itself.
+        if let Some(zone) = source.context.own_options.timezone_id.as_ref().filter(|_| source.tab.is_service_worker()) {
+            source.session.fire(emulation::SetTimezoneOverrideParams::new(zone));
+        }
     }
 }
 
@@ -122,7 +126,7 @@ pub(crate) async fn set_headers(context: &Context, tab: Option<&Arc<Tab>>, heade
         Some(tab) => tab.state().settings.headers = headers,
         None => context.settings.lock().headers = headers,
     }
-    broadcast(context, &tab.map_or_else(|| context.tabs(), |tab| vec![tab.clone()]), send_headers).await
+    broadcast(context, &tab.map_or_else(|| context.requesters(), |tab| vec![tab.clone()]), send_headers).await
 }
 
 fn send_headers(context: &Context, tab: &Tab, session: &Session) -> Sent {
@@ -136,7 +140,7 @@ fn send_headers(context: &Context, tab: &Tab, session: &Session) -> Sent {
 
 pub(crate) async fn set_offline(context: &Context, offline: bool) -> OpResult {
     context.settings.lock().offline = offline;
-    broadcast(context, &context.tabs(), send_offline).await
+    broadcast(context, &context.requesters(), send_offline).await
 }
 
 fn send_offline(context: &Context, _: &Tab, session: &Session) -> Sent {

@@ -16,6 +16,7 @@ pub(crate) mod permissions;
 pub(crate) mod record;
 pub(crate) mod remote_policy;
 pub(crate) mod scripts;
+mod service_workers;
 mod settings;
 pub(crate) mod storage_state;
 mod tabs;
@@ -111,6 +112,7 @@ pub(crate) struct Shared {
     pub hidden_tabs: hidden_tabs::HiddenTabs,
     pub documents: Documents,
     pub binding_callers: Mutex<HashMap<u32, BindingCaller>>,
+    pub service_workers: Mutex<service_workers::ServiceWorkers>,
     contexts: added::Contexts,
     tabs: tabs::Tabs,
     tasks: Mutex<JoinSet<()>>,
@@ -157,6 +159,7 @@ impl Context {
             hidden_tabs: Default::default(),
             documents: Default::default(),
             binding_callers: Default::default(),
+            service_workers: Default::default(),
             contexts: Default::default(),
             tabs: Default::default(),
             tasks: Default::default(),
@@ -198,7 +201,7 @@ impl Context {
     pub(crate) fn end(&self, ending: Ending) {
         self.known_tabs.note(self);
         let ending = self.browser.end(ending);
-        for tab in self.all_tabs() {
+        for tab in self.all_requesters() {
             self.end_tab(&tab, TabEnd::WithBrowser(ending));
         }
         self.tasks.lock().abort_all();

@@ -288,6 +288,7 @@ impl Context {
         self.remove_tab(tab);
         let targets = tab.update(|state| {
             state.ended.get_or_insert(end);
+            state.workers.end(&self.sink, tab.id, None);
             // Before those who wait for the end can see it, so that the event comes ahead of their outcomes.
             if state.announced {
                 self.sink.emit(EventKind::PageClosed, tab.id, 0, || Event::PageClosed(tab.id));

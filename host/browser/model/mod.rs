@@ -18,6 +18,7 @@ pub(crate) mod schemes;
 mod sink;
 mod tab;
 mod webmcp;
+mod workers;
 mod world;
 
 pub(crate) use devices::{Devices, InputTurn, Key, MouseState};
@@ -33,6 +34,7 @@ pub(crate) use requests::NetworkLog;
 pub(crate) use sink::{BindingCaller, EventSink};
 pub(crate) use tab::{NewTab, OpenDialog, Tab, TabEnd, TabState, Target};
 pub(crate) use webmcp::{WebMcpTool, WebMcpTools};
+pub(crate) use workers::{Worker, Workers};
 pub(crate) use world::{
     CALL_GROUP, CallError, Exception, RemoteObject, Returns, World, in_microtask, object_argument, value_argument,
     without_stack,

@@ -47,7 +47,8 @@ pub(crate) fn header_bytes(headers: &[Header]) -> usize {
 }
 
 pub(crate) fn request_bytes(request: &RequestInfo) -> usize {
-    request.url.len() + header_bytes(&request.headers) + request.post_data.as_ref().map_or(0, Vec::len)
+    let worker = request.service_worker.as_ref().map_or(0, |worker| worker.url.len());
+    request.url.len() + worker + header_bytes(&request.headers) + request.post_data.as_ref().map_or(0, Vec::len)
 }
 
 #[derive(Default, Deserialize)]

@@ -142,7 +142,7 @@ impl Routes {
         self.table.lock().routes.is_empty()
     }
 
-    pub(super) fn cover(&self, places: [OwnerId; 2]) -> bool {
+    pub(crate) fn cover(&self, places: [OwnerId; 2]) -> bool {
         self.table.lock().routes.iter().any(|route| places.contains(&route.place))
     }
 

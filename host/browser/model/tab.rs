@@ -11,7 +11,7 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use super::{
-    Devices, Frame, FrameTree, History, LastSnapshot, NetworkLog, Pending, Probe, WebMcpTools, World, schemes,
+    Devices, Frame, FrameTree, History, LastSnapshot, NetworkLog, Pending, Probe, WebMcpTools, Workers, World, schemes,
 };
 use crate::browser::process::Ending;
 use crate::cdp::Session;
@@ -66,6 +66,7 @@ pub(crate) struct TabState {
     pub frames: FrameTree,
     /// By session id: the tab's own target, and those of its cross-process frames and workers.
     pub targets: HashMap<String, Target>,
+    pub workers: Workers,
     pub settings: TabSettings,
     pub network: NetworkLog,
     pub dialog: Option<OpenDialog>,
@@ -152,6 +153,7 @@ impl Tab {
                 frames,
                 targets: HashMap::new(),
                 settings: Default::default(),
+                workers: Default::default(),
                 network: Default::default(),
                 dialog: None,
                 refused_navigations: 0,
@@ -190,6 +192,11 @@ impl Tab {
             opener: self.opener,
             viewport: self.state().settings.viewport.map(|viewport| viewport.size),
         }
+    }
+
+    /// Whether this only stands in for a service worker. Snippets never see it as a tab.
+    pub(crate) fn is_service_worker(&self) -> bool {
+        self.state().workers.get(self.id).is_some()
     }
 
     pub(crate) fn is_closed(&self) -> bool {

@@ -56,10 +56,11 @@ impl Request {
         // The browser applies the limit itself, except to a paused request.
         let post_data =
             Some(parts.concat()).filter(|body| !parts.is_empty() && body.len() <= MAX_POST_DATA_BYTES as usize);
+        let frame = frame.and_then(|frame| state.frames.by_cdp_id(frame)).map(|frame| frame.id);
         RequestInfo {
             id: source.context.ids.next(),
             page: source.tab.id,
-            frame: frame.and_then(|frame| state.frames.by_cdp_id(frame)).map(|frame| frame.id),
+            frame: frame.or_else(|| state.workers.of_session(&source.session)?.frame),
             url: self.url,
             method: self.method,
             headers: self.headers.list(),
@@ -68,6 +69,7 @@ impl Request {
             resource_type: kind.to_lowercase(),
             is_navigation: kind == "Document",
             redirected_from: None,
+            service_worker: state.workers.get(source.tab.id).map(|worker| worker.info.clone()),
         }
     }
 }
@@ -138,7 +140,7 @@ pub(crate) fn handle(source: &TabSession, event: &cdp::Event) -> Option<()> {
         "Network.responseReceivedExtraInfo" => wire(Direction::Received),
         "Fetch.requestPaused" => routes::paused(source, event.decode()?),
         "Fetch.authRequired" => routes::challenged(source, event.decode()?),
-        method if method.starts_with("Network.webSocket") => sockets::handle(source, event),
+        method if method.starts_with("Network.webSocket") && !tab.is_service_worker() => sockets::handle(source, event),
         _ => None,
     }
 }

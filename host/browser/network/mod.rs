@@ -68,7 +68,7 @@ pub(super) fn cause(context: &Context, code: &str, url: &Url) -> Failure {
 }
 
 pub(super) fn lookup(context: &Context, id: RequestId) -> Option<Exchange> {
-    context.all_tabs().iter().find_map(|tab| tab.state().network.get(id).map(Record::exchange))
+    context.all_requesters().iter().find_map(|tab| tab.state().network.get(id).map(Record::exchange))
 }
 
 pub(super) async fn run(
@@ -115,7 +115,7 @@ fn forgotten() -> Failure {
 }
 
 fn owner(context: &Context, id: RequestId) -> Result<Arc<Tab>, Failure> {
-    context.all_tabs().into_iter().find(|tab| tab.state().network.get(id).is_some()).ok_or_else(forgotten)
+    context.all_requesters().into_iter().find(|tab| tab.state().network.get(id).is_some()).ok_or_else(forgotten)
 }
 
 /// Waits until `check` gives a value for the request.

@@ -28,7 +28,8 @@ pub(crate) fn sync_interception(context: &Context, tab: &Tab) {
     let is_needed =
         has_credentials || context.sink.wants(EventKind::Route, tab.id) || state.network.paused().next().is_some();
     let wanted = is_needed.then_some(has_credentials);
-    for target in state.targets.values_mut().filter(|target| !target.is_worker) {
+    // A dedicated worker's requests are paused in its frame's session.
+    for target in state.targets.values_mut().filter(|target| !target.is_worker || target.session == tab.session) {
         if std::mem::replace(&mut target.intercepting, wanted) == wanted {
             continue;
         }
@@ -84,7 +85,7 @@ pub(super) fn paused(source: &TabSession, event: RequestPaused) -> Option<()> {
         paused.proceed();
         return None;
     }
-    // A preflight and a service worker's own request have no announcement to wait for.
+    // A preflight, and a request with no id, have no announcement to wait for.
     let is_announced = event.network_id.is_some() && !event.request.is_preflight();
     let network_id = event.network_id.filter(|_| is_announced).unwrap_or(event.request_id);
     let mut state = tab.state();

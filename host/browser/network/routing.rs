@@ -41,7 +41,7 @@ pub(crate) fn change(context: &Context, owner: &Arc<RouteOwner>, change: RouteCh
             tab.update(|state| give_up(context, owner, state.network.get_mut(request)?, Some(&reason)));
         }
     }
-    context.all_tabs().iter().for_each(|tab| sync_interception(context, tab));
+    context.all_requesters().iter().for_each(|tab| sync_interception(context, tab));
     Ok(())
 }
 
@@ -73,7 +73,7 @@ pub(crate) fn end_handlers(context: &Context, owner: &Arc<RouteOwner>) {
 pub(super) async fn wait_for_unrouted(context: &Context) -> OpResult {
     let is_awaited =
         |paused: &Paused| paused.routing.offer.as_ref().is_some_and(|offer| offer.is_unrouted && offer.is_with_parked);
-    for tab in context.all_tabs() {
+    for tab in context.all_requesters() {
         // A tab that has closed holds no request.
         tab.wait_for(|state| (!state.network.paused().any(is_awaited)).then_some(())).await.ok();
     }
@@ -81,7 +81,7 @@ pub(super) async fn wait_for_unrouted(context: &Context) -> OpResult {
 }
 
 fn for_each_paused(context: &Context, visit: impl Fn(&mut Record) -> Option<()>) {
-    for tab in context.all_tabs() {
+    for tab in context.all_requesters() {
         tab.update(|state| state.network.paused_records().for_each(|record| _ = visit(record)));
     }
 }

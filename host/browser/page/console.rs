@@ -81,8 +81,14 @@ pub(crate) fn message(TabSession { context, tab, session }: &TabSession, event: 
     let Called { level, args, execution_context_id, timestamp, stack_trace } = event.decode()?;
     let text = args.iter().map(Argument::text).collect::<Vec<_>>().join(" ");
     let caller = stack_trace.and_then(|trace| trace.call_frames.into_iter().next()).unwrap_or_default();
+    let (worker, worker_world) =
+        tab.state().workers.of_session(session).map(|worker| (worker.info.clone(), worker.world.clone())).unzip();
+    // A service worker's message is also for the tabs in its scope, which the guest picks out.
+    let audience = if tab.is_service_worker() { context.tabs() } else { Vec::new() };
+    let listener = audience.iter().find(|tab| context.sink.wants(EventKind::Console, tab.id)).unwrap_or(tab).id;
     let kept = ConsoleMessage {
         page: tab.id,
+        worker,
         level,
         text: cut(&text, MAX_KEPT_TEXT_BYTES),
         url: cut(&caller.url, MAX_KEPT_TEXT_BYTES),
@@ -94,9 +100,9 @@ pub(crate) fn message(TabSession { context, tab, session }: &TabSession, event: 
     };
     let raw = Some(event.params.get()).filter(|raw| raw.len() <= MAX_MESSAGE_BYTES);
     let bytes = raw.map_or(MAX_MESSAGE_BYTES, |raw| 2 * raw.len());
-    context.sink.emit(EventKind::Console, tab.id, bytes, || {
-        let world = tab.state().frames.main_world(session, execution_context_id).filter(|_| raw.is_some());
-        let arguments = world.and_then(|world| {
+    context.sink.emit(EventKind::Console, listener, bytes, || {
+        let world = worker_world.unwrap_or_else(|| tab.state().frames.main_world(session, execution_context_id));
+        let arguments = world.filter(|_| raw.is_some()).and_then(|world| {
             args.into_iter().map(|argument| context.sink.handle_for(&world, argument.object)).collect()
         });
         Event::Console(ConsoleMessage {
@@ -145,6 +151,7 @@ pub(crate) fn browser_message(TabSession { context, tab, session }: &TabSession,
     }
     let kept = ConsoleMessage {
         page: tab.id,
+        worker: None,
         level,
         text: cut(&text, MAX_KEPT_TEXT_BYTES),
         url: cut(&url, MAX_KEPT_TEXT_BYTES),

@@ -1,7 +1,8 @@
-//! Runs a snippet's own code in a page, and looks into the objects that it holds there.
+//! Runs a snippet's own code in a page or a worker, and looks into the objects that it holds there.
 
 use std::time::Duration;
 
+use futures_util::future::OptionFuture;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -10,7 +11,7 @@ use crate::browser::deadline::Deadline;
 use crate::browser::hang::{OwnScript, ScriptKind};
 use crate::browser::injected::injected;
 use crate::browser::model::{CallError, Frame, Pending, RemoteObject, Returns, World, object_argument};
-use crate::cdp::runtime::GetPropertiesParams;
+use crate::cdp::runtime::{CallArgument, GetPropertiesParams};
 use crate::protocol::page::{Evaluation, FunctionWait};
 use crate::protocol::types::{HandleId, Script};
 use crate::protocol::{Failure, OpResult, Outcome};
@@ -35,6 +36,14 @@ pub(crate) async fn in_frame(call: &CallState, frame: &Frame, evaluation: Evalua
     let run = run_once(call, frame, ScriptKind::Evaluate, &script, subject, deadline);
     let (world, result) = deadline.limit("the script's result", async { Ok(run.await?) }).await?;
     outcome_of(call, &world, &script, result).await
+}
+
+pub(crate) async fn in_worker(call: &CallState, world: &World, evaluation: Evaluation) -> OpResult {
+    let Evaluation { script, subject } = evaluation;
+    let subject = OptionFuture::from(subject.map(|id| adopted(call, world, id))).await.transpose()?;
+    let (function, arguments) = runner_call(call, world, &script, subject).await?;
+    let result = world.call(function, arguments, Returns::Reference).await?;
+    outcome_of(call, world, &script, result).await
 }
 
 async fn outcome_of(call: &CallState, world: &World, script: &Script, result: RemoteObject) -> OpResult {
@@ -91,6 +100,17 @@ async fn call_runner(
     script: &Script,
     subject: Option<RemoteObject>,
 ) -> Result<RemoteObject, CallError> {
+    let (function, arguments) = runner_call(call, world, script, subject).await?;
+    own.answer(world, &script.source, || world.call(function, arguments, Returns::Reference)).await
+}
+
+/// The function that runs `script` in `world`, and its arguments.
+async fn runner_call(
+    call: &CallState,
+    world: &World,
+    script: &Script,
+    subject: Option<RemoteObject>,
+) -> Result<(String, Vec<CallArgument>), CallError> {
     let Script { source, is_function, argument, handles, as_handle } = script;
     let mut arguments = vec![object_argument(&runner(world).await?)];
     arguments.extend(subject.as_ref().map(RemoteObject::argument));
@@ -101,7 +121,7 @@ async fn call_runner(
     let code = if *is_function { format!("({source}\n)") } else { Value::from(source.as_str()).to_string() };
     let has_subject = subject.is_some();
     let function = format!("function(){{return arguments[0]({code},{argument},arguments,{has_subject},{as_handle})}}");
-    own.answer(world, source, || world.call(function, arguments, Returns::Reference)).await
+    Ok((function, arguments))
 }
 
 pub(super) async fn adopted(call: &CallState, world: &World, id: HandleId) -> Result<RemoteObject, CallError> {

@@ -13,6 +13,8 @@ export class MethodCall {
   signal: AbortSignal | undefined;
   /** For a read that waits for no element, but may find its page busy. 0 means no limit. */
   readTimeout = 0;
+  /** Whether the page may call the functions in its argument. */
+  exposesFunctions = false;
   #site: Site | undefined;
 
   /** For a synchronous method, which needs its line only if it fails. Others use `begin`. */

@@ -8,6 +8,7 @@ import { maybe, onFrame, take } from '../core/host.ts';
 import { timeoutOf } from '../core/timeouts.ts';
 import { type Frame, frameById, frameOf } from '../tabs/frame.ts';
 import { beginOn, withActions } from './actions.ts';
+import { exposeFunctions } from './callbacks.ts';
 import { withHandleQueries } from './handle-queries.ts';
 import { onElement } from './run.ts';
 import { EVALUATION, evaluationOptions, functionScript, HANDLE_ID, scriptOf, takeValue } from './script.ts';
@@ -36,13 +37,13 @@ export class JSHandle extends Scope {
 
   async evaluate(pageFunction: unknown, argument?: unknown, options?: unknown): Promise<unknown> {
     const call = beginOn(this, 'evaluate');
-    evaluationOptions(call, options, EVALUATION);
+    if (evaluationOptions(call, options, EVALUATION).exposeFunctions) await exposeFunctions(call, this[TARGET]);
     return takeValue(await this.#run(call, scriptOf(call, pageFunction, argument)));
   }
 
   async evaluateHandle(pageFunction: unknown, argument?: unknown, options?: unknown): Promise<JSHandle> {
     const call = beginOn(this, 'evaluateHandle');
-    evaluationOptions(call, options, EVALUATION);
+    if (evaluationOptions(call, options, EVALUATION).exposeFunctions) await exposeFunctions(call, this[TARGET]);
     const outcome = await this.#run(call, scriptOf(call, pageFunction, argument, true));
     return handleOf(this[TARGET].page, take('handle', outcome));
   }

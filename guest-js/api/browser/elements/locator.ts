@@ -10,6 +10,7 @@ import { maybe, poll, take, takeJson } from '../core/host.ts';
 import { Countdown, timeoutOf } from '../core/timeouts.ts';
 import { type Page, pageById } from '../tabs/page.ts';
 import { drag, fill, read, typeText, withActions } from './actions.ts';
+import { exposeFunctions } from './callbacks.ts';
 import { ElementHandle, handleOf, type JSHandle } from './handle.ts';
 import { findAll, WAIT_FOR, waitFor } from './handle-queries.ts';
 import { highlight } from './highlight.ts';
@@ -142,14 +143,16 @@ export class Locator extends withViews(withQueries(withActions(Scope))) {
 
   async evaluate(pageFunction: unknown, argument?: unknown, options?: unknown): Promise<unknown> {
     const call = begin('locator.evaluate');
-    evaluationOptions(call, options, { ...EVALUATION, ...is.WAITING });
+    const given = evaluationOptions(call, options, { ...EVALUATION, ...is.WAITING });
+    if (given.exposeFunctions) await exposeFunctions(call, this[TARGET]);
     const val = scriptOf(call, pageFunction, argument);
     return takeValue(await onElement(call, this[TARGET], { tag: 'evaluate', val }));
   }
 
   async evaluateHandle(pageFunction: unknown, argument?: unknown, options?: unknown): Promise<JSHandle> {
     const call = begin('locator.evaluateHandle');
-    evaluationOptions(call, options, { ...EVALUATION, ...is.WAITING });
+    const given = evaluationOptions(call, options, { ...EVALUATION, ...is.WAITING });
+    if (given.exposeFunctions) await exposeFunctions(call, this[TARGET]);
     const val = scriptOf(call, pageFunction, argument, true);
     return handleOf(this[TARGET].page, take('handle', await onElement(call, this[TARGET], { tag: 'evaluate', val })));
   }

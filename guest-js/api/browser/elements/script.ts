@@ -4,12 +4,22 @@ import type { Outcome } from 'wasmwright:snippet/completions';
 import type { HandleId, Script } from 'wasmwright:snippet/types';
 import { decode, encode } from '../../../shared/codec.ts';
 import type { MethodCall } from '../core/call.ts';
-import { callback, either, isObject, type Options, type Shape, string, unsupported } from '../core/checks.ts';
+import {
+  boolean,
+  type Callback,
+  callback,
+  either,
+  isObject,
+  type Options,
+  type Shape,
+  string,
+} from '../core/checks.ts';
 import { take } from '../core/host.ts';
+import { standInFor } from './callbacks.ts';
 import { KIND, type Scoped } from './target.ts';
 
 export const HANDLE_ID = Symbol('handle id');
-export const EVALUATION = { exposeFunctions: unsupported('use page.exposeFunction(name, callback)') };
+export const EVALUATION = { exposeFunctions: boolean };
 
 const code = either(callback, string);
 const METHOD_SHORTHAND = /^(async\s+)?(?!function\b|async\b)(?=[\w$]+\s*\()/;
@@ -49,12 +59,13 @@ export function functionScript(call: MethodCall, source: string, argument?: unkn
     const kind = (value as Scoped | undefined)?.[KIND];
     if (kind)
       throw call.badArgument(`a ${kind} cannot be sent to the page; use locator.evaluate, or an element handle`);
-    if (typeof value === 'function') {
-      throw call.badArgument('a function cannot be part of the argument; use page.exposeFunction(name, callback)');
-    }
     return undefined;
   };
-  const encoded = encode(argument, indexOf);
+  const writeFunction = (value: unknown) => {
+    if (call.exposesFunctions) return standInFor(value as Callback);
+    throw call.badArgument('a function cannot be part of the argument, unless evaluate has { exposeFunctions: true }');
+  };
+  const encoded = encode(argument, indexOf, undefined, writeFunction);
   return { source, isFunction: true, argument: encoded, handles: new Uint32Array(handles), asHandle };
 }
 

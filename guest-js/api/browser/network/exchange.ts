@@ -15,6 +15,7 @@ import { begin, MethodCall } from '../core/call.ts';
 import * as is from '../core/checks.ts';
 import { maybe, onNetwork, take, takeJson } from '../core/host.ts';
 import { type Frame, frameById } from '../tabs/frame.ts';
+import { type Worker, workerOf } from '../tabs/worker.ts';
 import { isOk, jsonOf, textOf } from './body.ts';
 import { type HeaderObject, headerValue, headerValues, toHeaderObject } from './headers.ts';
 
@@ -148,13 +149,12 @@ export class Request {
   frame(): Frame {
     const { page, frame } = this.#info;
     if (frame === undefined)
-      throw new MethodCall('request.frame').error('this request came from a worker, not from a frame');
+      throw new MethodCall('request.frame').error('this request came from a service worker, not from a frame');
     return frameById(page, frame);
   }
 
-  /** Only a tab's own requests are reported, so none is a service worker's. */
-  serviceWorker(): null {
-    return null;
+  serviceWorker(): Worker | null {
+    return this.#info.serviceWorker ? workerOf(this.#info.serviceWorker) : null;
   }
 
   redirectedFrom(): Request | null {

@@ -19,6 +19,7 @@ import { CONTEXT_EVENTS } from './event-tables.ts';
 import { navigate } from './navigation.ts';
 import { type Page, page, pageOf } from './page.ts';
 import { APPLY, type Setting, Settings } from './settings.ts';
+import { type Worker, workersOf } from './worker.ts';
 
 const GEOLOCATION = {
   latitude: is.between(-90, 90),
@@ -78,6 +79,10 @@ export class BrowserContext extends Settings {
     return tabs()
       .filter((tab) => tab.context === this.#id)
       .map(pageOf);
+  }
+
+  serviceWorkers(): Worker[] {
+    return workersOf(this.#id);
   }
 
   /** There are none, since the browser runs no extensions. */

@@ -1,6 +1,7 @@
 // Hands each of the host's events to the page and the context that emit it.
 
 import type { Event } from 'wasmwright:snippet/completions';
+import type { RequestInfo } from 'wasmwright:snippet/network';
 import type { PageId } from 'wasmwright:snippet/types';
 import { EVENTS } from '../core/emitter.ts';
 import { Download } from '../network/download.ts';
@@ -13,11 +14,28 @@ import { ConsoleMessage, dialogOf, FileChooser, pageErrorOf, webErrorOf } from '
 import { NAVIGATED } from './navigation.ts';
 import { pageById, pageOf } from './page.ts';
 import { answerBinding } from './settings.ts';
+import { announceClosed, workerOf } from './worker.ts';
 
 /** Says whether anything was listening. */
 function emit(page: PageId, event: string, value: unknown, contextEvent = event): boolean {
   const contextHeard = contextOf(page)[EVENTS].emit(contextEvent, value);
   return pageById(page)[EVENTS].emit(event, value) || contextHeard;
+}
+
+/** A service worker's requests are its context's alone. */
+function emitTraffic({ page, serviceWorker }: RequestInfo, event: string, value: unknown): boolean {
+  return serviceWorker ? contextOf(page)[EVENTS].emit(event, value) : emit(page, event, value);
+}
+
+function emitMessage(source: PageId, message: ConsoleMessage): boolean {
+  const worker = message.worker();
+  worker?.[EVENTS].emit('console', message);
+  if (!worker || message.page()) return emit(source, 'console', message);
+  // As in Playwright, a service worker's scope is taken to be its script's folder.
+  const scope = new URL('.', worker.url()).href;
+  const context = contextOf(source);
+  for (const page of context.pages()) if (page.url().startsWith(scope)) page[EVENTS].emit('console', message);
+  return context[EVENTS].emit('console', message);
 }
 
 export function dispatch({ tag, val }: Event): unknown {
@@ -41,7 +59,7 @@ export function dispatch({ tag, val }: Event): unknown {
       announceNavigation(val.frame, (frame) => emit(val.frame.page, 'framenavigated', frame));
       return emit(val.frame.page, NAVIGATED, val);
     case 'console':
-      return emit(val.page, 'console', new ConsoleMessage(val));
+      return emitMessage(val.page, new ConsoleMessage(val));
     case 'page-error': {
       const error = pageErrorOf(val);
       contextOf(val.page)[EVENTS].emit('weberror', webErrorOf(pageById(val.page), error));
@@ -57,14 +75,14 @@ export function dispatch({ tag, val }: Event): unknown {
     case 'download':
       return emit(val.page, 'download', new Download(val));
     case 'request':
-      return emit(val.page, 'request', requestOf(val));
+      return emitTraffic(val, 'request', requestOf(val));
     case 'response':
-      return emit(val.request.page, 'response', responseOf(val));
+      return emitTraffic(val.request, 'response', responseOf(val));
     case 'request-finished':
-      return emit(val.page, 'requestfinished', requestOf(val));
+      return emitTraffic(val, 'requestfinished', requestOf(val));
     case 'request-failed':
       requestOf(val.request)[STATE].errorText = val.errorText;
-      return emit(val.request.page, 'requestfailed', requestOf(val.request));
+      return emitTraffic(val.request, 'requestfailed', requestOf(val.request));
     case 'route':
       return routeRequest(val);
     case 'binding-called':
@@ -73,6 +91,11 @@ export function dispatch({ tag, val }: Event): unknown {
         page: pageById(val.frame.page),
         frame: frameOf(val.frame),
       });
+    case 'worker-opened':
+      if (val.page === undefined) return contextOf(val.id)[EVENTS].emit('serviceworker', workerOf(val));
+      return pageById(val.page)[EVENTS].emit('worker', workerOf(val));
+    case 'worker-closed':
+      return announceClosed(val);
     case 'web-socket':
       return dispatchSocketEvent(val);
   }

@@ -7,6 +7,7 @@ import * as is from '../core/checks.ts';
 import { onFrame, sleep, take } from '../core/host.ts';
 import { timeoutOf } from '../core/timeouts.ts';
 import { beginOn } from '../elements/actions.ts';
+import { exposeFunctions } from '../elements/callbacks.ts';
 import { ElementHandle, handleOf, type JSHandle } from '../elements/handle.ts';
 import { EVALUATION, evaluationOptions, functionScript, scriptOf, takeValue } from '../elements/script.ts';
 import { type ScopedClass, TARGET, type Target } from '../elements/target.ts';
@@ -79,13 +80,13 @@ export function withDocument<Base extends ScopedClass>(base: Base) {
 
     async evaluate(pageFunction: unknown, argument?: unknown, options?: unknown): Promise<unknown> {
       const call = beginOn(this, 'evaluate');
-      evaluationOptions(call, options, EVALUATION);
+      if (evaluationOptions(call, options, EVALUATION).exposeFunctions) await exposeFunctions(call, this[TARGET]);
       return takeValue(await evaluateIn(call, this[TARGET], scriptOf(call, pageFunction, argument)));
     }
 
     async evaluateHandle(pageFunction: unknown, argument?: unknown, options?: unknown): Promise<JSHandle> {
       const call = beginOn(this, 'evaluateHandle');
-      evaluationOptions(call, options, EVALUATION);
+      if (evaluationOptions(call, options, EVALUATION).exposeFunctions) await exposeFunctions(call, this[TARGET]);
       const outcome = await evaluateIn(call, this[TARGET], scriptOf(call, pageFunction, argument, true));
       return handleOf(this[TARGET].page, take('handle', outcome));
     }

@@ -24,8 +24,8 @@ export const PAGE_EVENTS: EventTable = {
     requestfinished: ['request-finished', 'tab'],
     response: ['response', 'tab'],
     websocket: ['web-socket', 'tab'],
+    worker: ['worker-opened', 'tab'],
   },
-  unsupported: { worker: 'talk to the worker from the page, with page.evaluate' },
   endings: { close: 'the page closed', crash: 'the page crashed' },
 };
 
@@ -53,11 +53,9 @@ export const CONTEXT_EVENTS: EventTable = {
     requestfailed: ['request-failed', 'all'],
     requestfinished: ['request-finished', 'all'],
     response: ['response', 'all'],
+    serviceworker: ['service-worker-opened', 'all'],
     weberror: ['page-error', 'all'],
   },
-  unsupported: {
-    serviceworker: 'use navigator.serviceWorker in page.evaluate',
-    backgroundpage: 'the browser runs no extensions',
-  },
+  unsupported: { backgroundpage: 'the browser runs no extensions' },
   endings: { close: 'the context closed' },
 };

@@ -8,6 +8,7 @@ import { setFiles } from '../elements/actions.ts';
 import { ElementHandle, handleOf, type JSHandle } from '../elements/handle.ts';
 import { TARGET } from '../elements/target.ts';
 import { type Page, pageById } from './page.ts';
+import { type Worker, workerOf } from './worker.ts';
 
 const dialogs = new Map<number, Dialog>();
 
@@ -112,7 +113,7 @@ export class ConsoleMessage {
   }
 
   args(): JSHandle[] {
-    return this.#info.arguments.map((info) => handleOf(this.#info.page, info));
+    return this.#info.arguments.map((info) => handleOf(this.#info.worker?.id ?? this.#info.page, info));
   }
 
   location(): object {
@@ -124,13 +125,13 @@ export class ConsoleMessage {
     return this.#info.timestamp;
   }
 
-  page(): Page {
-    return pageById(this.#info.page);
+  /** A service worker's has none. */
+  page(): Page | null {
+    return this.#info.worker?.id === this.#info.page ? null : pageById(this.#info.page);
   }
 
-  /** Only a tab's own messages are reported, so none is a worker's. */
-  worker(): null {
-    return null;
+  worker(): Worker | null {
+    return this.#info.worker ? workerOf(this.#info.worker) : null;
   }
 
   get method(): string {
@@ -143,7 +144,7 @@ export class ConsoleMessage {
   }
 
   get pageId(): string {
-    return this.page().pageId;
+    return this.page()?.pageId ?? '';
   }
 
   get targetId(): string {

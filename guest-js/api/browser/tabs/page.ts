@@ -32,6 +32,7 @@ import { capturePage } from './screenshot.ts';
 import { APPLY, type Setting, Settings } from './settings.ts';
 import { WebStorage } from './web-storage.ts';
 import { stagehandTools, WebMCP } from './webmcp.ts';
+import { type Worker, workersOf } from './worker.ts';
 
 export const MEDIA_FEATURES = {
   colorScheme: is.oneOf('light', 'dark', 'no-preference', null),
@@ -145,6 +146,10 @@ export class Page extends withFrameMethods(Tab) {
     const matchesUrl = urlMatcher(call, 'frameSelector.url', patternWithBaseUrl(this[TARGET].page, url ?? ''));
     const info = frames(this[TARGET].page).find((frame) => (name ? frame.name === name : matchesUrl(frame.url)));
     return info ? frameOf(info) : null;
+  }
+
+  workers(): Worker[] {
+    return workersOf(this[TARGET].page);
   }
 
   async opener(): Promise<Page | null> {

@@ -14,6 +14,7 @@ import { covers, type Owner } from '../core/owners.ts';
 import { preview } from '../core/preview.ts';
 import { subscribe } from '../core/subscriptions.ts';
 import { setDefaultTimeout } from '../core/timeouts.ts';
+import { CALLBACK_BINDING, openCallbacks, runCallback, sourceWithStandIns } from '../elements/callbacks.ts';
 import { EVALUATION, handleIdOf, sourceOf } from '../elements/script.ts';
 import { headerObject, toHeaderList } from '../network/headers.ts';
 import { addRoute, removeAllRoutes, removeRoute } from '../network/router.ts';
@@ -30,8 +31,11 @@ const exposed: { owner: Owner; name: string; binding: is.Callback }[] = [];
 
 function initScriptOf(call: MethodCall, script: unknown, argument: unknown): Source {
   const given = call.argument('script', script, initScript);
-  if (typeof given === 'function')
-    return { tag: 'text', val: `(${sourceOf(call, given)}\n)(${JSON.stringify(argument)})` };
+  if (typeof given === 'function') {
+    const passed = call.exposesFunctions ? sourceWithStandIns(argument) : JSON.stringify(argument);
+    return { tag: 'text', val: `(${sourceOf(call, given)}\n)(${passed})` };
+  }
+  if (call.exposesFunctions) throw call.badArgument('exposeFunctions requires the init script to be a function');
   if (argument !== undefined) throw call.badArgument('arg can be given only with a function');
   if (typeof given === 'string') return { tag: 'text', val: given };
   if (given.content !== undefined) return { tag: 'text', val: given.content };
@@ -70,6 +74,7 @@ async function expose(call: MethodCall, scope: Settings, given: unknown, binding
 /** Runs an exposed function for the page. What it throws is the page's to catch. */
 export async function answerBinding({ id, frame, name, arguments: args }: BindingCall, source: object): Promise<void> {
   const entry = exposed.find((known) => known.name === name && covers(known.owner, frame.page));
+  const binding = name === CALLBACK_BINDING ? runCallback : entry?.binding;
   const handles: number[] = [];
   const indexOf = (value: unknown) => {
     const handle = handleIdOf(value);
@@ -77,8 +82,8 @@ export async function answerBinding({ id, frame, name, arguments: args }: Bindin
   };
   let outcome: BindingResult;
   try {
-    if (!entry) throw new Error(`${name} is no longer exposed`);
-    const value = await entry.binding(source, ...(decode(args, []) as unknown[]));
+    if (!binding) throw new Error(`${name} is no longer exposed`);
+    const value = await binding(source, ...(decode(args, []) as unknown[]));
     outcome = { tag: 'value', val: encode(value, indexOf) };
   } catch (error) {
     outcome = { tag: 'thrown', val: error instanceof Error ? error.message : String(error) };
@@ -101,7 +106,9 @@ export abstract class Settings extends Emitter {
 
   async addInitScript(script: unknown, argument?: unknown, options?: unknown): Promise<Disposable> {
     const call = this.#begin('addInitScript');
-    call.options(options, EVALUATION);
+    if (call.options(options, EVALUATION).exposeFunctions) {
+      await openCallbacks(call, this[EVENTS].owner, (setting) => this[APPLY](call, setting));
+    }
     const id = take(
       'number',
       await this[APPLY](call, { tag: 'add-init-script', val: initScriptOf(call, script, argument) }),
