@@ -42,6 +42,7 @@ export const INSTANCES = `
     Download: await caused('download', click('Export')),
     ConsoleMessage: await caused('console', click('Log')),
     WebSocket: await caused('websocket', () => page.evaluate(() => void new WebSocket('ws://' + location.host))),
+    Worker: await caused('worker', () => page.evaluate(() => void new Worker('/stock-worker.js'))),
     Clipboard: context.clipboard,
     Stagehand: stagehand,
     ModelCalls: stagehand,
