@@ -76,6 +76,8 @@ const DISABLED_FEATURES: &[&str] = &[
     "Prerender2",
     // A new frame for each page of one site slows a navigation, and puts a page that hangs in it out of our reach.
     "RenderDocument",
+    // It sends a navigation to the server while its service worker is starting, where no route sees it.
+    "ServiceWorkerAutoPreload",
 ];
 
 /// Chromium heeds only the last switch of a name, so the operator's feature lists are merged into ours.
