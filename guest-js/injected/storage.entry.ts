@@ -18,6 +18,10 @@ function writeItems(items: Item[]): void {
   for (const { name, value } of items) localStorage.setItem(name, value);
 }
 
+function refuseLoss(): never {
+  throw new TypeError('a value has no JSON form');
+}
+
 /** A database is given whole or not at all, since its page would not expect gaps in it. */
 async function readAll(maxDatabaseLength: number) {
   const texts: string[] = [];
@@ -25,7 +29,7 @@ async function readAll(maxDatabaseLength: number) {
   let isComplete = true;
   for (const { name = '' } of await indexedDB.databases()) {
     try {
-      const text = JSON.stringify(await readDatabase(name, room));
+      const text = JSON.stringify(await readDatabase(name, room, refuseLoss));
       room -= text.length;
       texts.push(text);
     } catch {
@@ -35,9 +39,22 @@ async function readAll(maxDatabaseLength: number) {
   return { localStorage: readItems(), indexedDB: texts.length ? `[${texts.join()}]` : null, isComplete };
 }
 
+/** For a storage state, which has every database. `lossy` names those with a value that has no JSON form. */
+async function readDatabases(maxLength: number) {
+  const texts: string[] = [];
+  const lossy = new Set<string>();
+  let room = maxLength;
+  for (const { name = '' } of await indexedDB.databases()) {
+    const text = JSON.stringify(await readDatabase(name, room, () => lossy.add(name)));
+    room -= text.length;
+    texts.push(text);
+  }
+  return { json: `[${texts.join()}]`, lossy: [...lossy] };
+}
+
 async function writeAll(items: Item[], databases: string | null): Promise<void> {
   writeItems(items);
   for (const database of JSON.parse(databases ?? '[]') as Database[]) await writeDatabase(database);
 }
 
-export default { readItems, writeItems, readAll, writeAll };
+export default { readItems, readDatabases, readAll, writeAll };

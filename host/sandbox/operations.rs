@@ -15,7 +15,7 @@ use super::Host;
 use super::stop::{and_more, describe};
 use crate::protocol::completions::Completion;
 use crate::protocol::types::OpId;
-use crate::protocol::{Failure, OpResult, Site};
+use crate::protocol::{Event, Failure, OpResult, Site};
 
 const MAX_PENDING_OPERATIONS: usize = 16_384;
 /// Counts the arguments of all pending operations.
@@ -85,17 +85,17 @@ impl Operations {
         }
     }
 
-    /// Stops every operation, and forgets the outcomes and events that are waiting. Ids are not used again.
+    /// For the end of a call. Only the news of routed sockets stays, since nothing would bring it again.
     pub(super) fn clear(&mut self) {
-        *self = Self { submitted: self.submitted, ..Self::default() };
+        self.clear_outcomes();
+        self.ready.retain(|completion| matches!(completion, Completion::Event(Event::RoutedSocket(_))));
     }
 
-    /// The same, but the events stay.
+    /// Stops every operation, and forgets the outcomes that are waiting. Ids are not used again.
     pub(super) fn clear_outcomes(&mut self) {
         let mut ready = std::mem::take(&mut self.ready);
         ready.retain(|completion| matches!(completion, Completion::Event(_)));
-        self.clear();
-        self.ready = ready;
+        *self = Self { submitted: self.submitted, ready, ..Self::default() };
     }
 
     pub(super) fn put_back(&mut self, completion: Completion) {

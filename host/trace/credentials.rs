@@ -7,7 +7,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::written;
-use crate::protocol::network::{Overrides, Verdict};
+use crate::protocol::network::{Overrides, Redirection, Verdict};
 use crate::protocol::page::{Destination, Navigation};
 use crate::protocol::types::Header;
 use crate::protocol::{BrowserOperation, context, network, page};
@@ -100,7 +100,9 @@ impl Credentials {
             }
             Network(network::Operation::AnswerRoute(answer)) => match &answer.verdict {
                 Verdict::Proceed(Overrides { headers: Some(headers), .. }) => self.note_headers(headers),
-                Verdict::Fulfil(response) => self.note_headers(&response.headers),
+                Verdict::Fulfil(response) | Verdict::Redirect(Redirection { response, .. }) => {
+                    self.note_headers(&response.headers)
+                }
                 _ => {}
             },
             _ => {}
@@ -124,6 +126,19 @@ impl Credentials {
             self.tokens.add(value);
             // Login libraries store their tokens inside JSON of any length.
             self.note_text(value);
+        }
+        let databases = list(&state, "origins").flat_map(|origin| list(origin, "indexedDB"));
+        let records = databases.flat_map(|database| list(database, "stores")).flat_map(|store| list(store, "records"));
+        let mut values = Vec::from_iter(records.filter_map(|row| row.get("value").or(row.get("valueEncoded"))));
+        while let Some(value) = values.pop() {
+            match value {
+                // A database also holds a site's ordinary data.
+                Value::String(text) if is_distinct_token(text) && !text.contains(' ') => self.tokens.add(text),
+                Value::String(text) => self.note_text(text),
+                Value::Array(items) => values.extend(items),
+                Value::Object(fields) => values.extend(fields.values()),
+                _ => {}
+            }
         }
     }
 

@@ -52,6 +52,8 @@ export const INSTANCES = `
   await click('Alert')();
   await page.route('**/form.html', (route) => (instances.Route = route).continue());
   await page.goto('{{origin}}/form.html');
+  instances.WebSocketRoute = await new Promise((take) =>
+    page.routeWebSocket('**/routed', take).then(() => page.evaluate(() => void new WebSocket('/routed'))));
   instances.FileChooser = await caused('filechooser', click('Attach'));
   const memberOf = (className, name) =>
     instances[className][name.startsWith('[') ? Symbol.asyncDispose ?? Symbol.for('Symbol.asyncDispose') : name];

@@ -10,8 +10,6 @@ import { Page } from './tabs/page.ts';
 type Advice = Record<string, string>;
 
 const PICK = 'find elements with page.snapshot()';
-const HAR = 'answer requests with route(url, handler)';
-const SOCKETS = "watch sockets with page.on('websocket'), or replace WebSocket with addInitScript";
 const TRACING = 'start the server with --trace-dir';
 const CDP = "a snippet has no raw CDP; use the page's own methods or page.evaluate";
 const CONNECTION = 'load the URL with page.goto, whose response has it';
@@ -43,8 +41,6 @@ refuse(
     pause: 'nobody is there to resume; return from the snippet, and go on in the next call',
     pickLocator: PICK,
     cancelPickLocator: PICK,
-    routeFromHAR: HAR,
-    routeWebSocket: SOCKETS,
   },
   { coverage: 'list what loaded with page.requests()', screencast: 'use page.screenshot()' },
 );
@@ -53,8 +49,6 @@ refuse(
   'context',
   {
     newCDPSession: CDP,
-    routeFromHAR: HAR,
-    routeWebSocket: SOCKETS,
   },
   {
     credentials: 'log in with a password, or with context.addCookies',

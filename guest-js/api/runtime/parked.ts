@@ -6,7 +6,7 @@ import { loadState, notice } from 'wasmwright:snippet/session';
 import { clearTimers, fire, nextTimer } from '../globals/timers.ts';
 import { noticeLooseEnds } from './advice.ts';
 import { reopenLogs } from './console.ts';
-import { deliver, errorAt, forgetOperations, here } from './operations.ts';
+import { deliver, errorAt, forgetOperations, hasOperations, here } from './operations.ts';
 import { giveUpHandlers, instance, NOT_WHEN_PARKED, workingHandlers } from './route-handlers.ts';
 import { stateFromJson } from './state-json.ts';
 import { describeThrown } from './thrown.ts';
@@ -52,10 +52,19 @@ export function wake(limitMs: number): void {
   }
   state = undefined;
   reopenLogs();
-  if (completion.tag === 'time-up') giveUpHandlers(ranOutOfTime());
+  if (completion.tag === 'time-up') endWake();
   const timer = completion.tag === 'idle' ? nextTimer() : undefined;
   if (timer && timer.due <= elapsedMs()) fire(timer);
   deliver(completion);
+}
+
+function endWake(): void {
+  giveUpHandlers(ranOutOfTime());
+  const site = nextTimer()?.site;
+  if (site?.line && instance.routedSockets > 0) {
+    notice(`${site.api} at line ${site.line} of an earlier call was cancelled, as its route's time was up.`);
+  }
+  clearTimers();
 }
 
 export const ranOutOfTime = () => `did not answer within ${Math.round(instance.handlerLimitMs)} ms.`;
@@ -67,9 +76,10 @@ export function failWake(error: unknown): void {
   giveUpHandlers('was stopped by that error.');
 }
 
-/** The time until the next timer, or nothing once no handler is at work. */
+/** The time until the next timer, or nothing once no handler is at work and no socket's timer is left. */
 export function rest(): number | undefined {
-  if (workingHandlers.size > 0) return (nextTimer()?.due ?? Number.POSITIVE_INFINITY) - elapsedMs();
+  const servesSocket = instance.routedSockets > 0 && (nextTimer() !== undefined || hasOperations());
+  if (workingHandlers.size > 0 || servesSocket) return (nextTimer()?.due ?? Number.POSITIVE_INFINITY) - elapsedMs();
   noticeLooseEnds('', false);
   dropWork();
   return undefined;

@@ -9,13 +9,15 @@ export const instance = {
   phase: 'running' as Phase,
   /** How long a parked handler has for a request. */
   handlerLimitMs: 0,
+  /** While a route holds a WebSocket, a timer may have something to send on it. */
+  routedSockets: 0,
 };
 
-/** Each as the function that gives its request up, and takes it from this set. `cause` follows the handler's name. */
-export const workingHandlers = new Set<(cause: string) => void>();
+/** Each as the function that gives its request or socket up, and takes it from here. `cause` follows the handler's name. */
+export const workingHandlers = new Set<(cause: string, requestAdvice?: string) => void>();
 
-export function giveUpHandlers(cause: string): void {
-  for (const giveUp of workingHandlers) giveUp(cause);
+export function giveUpHandlers(cause: string, requestAdvice?: string): void {
+  for (const giveUp of workingHandlers) giveUp(cause, requestAdvice);
 }
 
 export const NOT_WHEN_PARKED =
@@ -24,5 +26,8 @@ export const NOT_WHEN_PARKED =
 
 onCallEnd(() => {
   if (workingHandlers.size === 0) return;
-  giveUpHandlers('had not answered when its call ended. Each must call route.fulfill, continue, abort or fallback.');
+  giveUpHandlers(
+    'had not answered when its call ended.',
+    ' Each must call route.fulfill, continue, abort or fallback.',
+  );
 });

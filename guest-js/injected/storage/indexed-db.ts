@@ -42,12 +42,12 @@ function keyed({ keyPath }: IDBObjectStore | IDBIndex): Keyed {
   return typeof keyPath === 'string' ? { keyPath } : { keyPathArray: keyPath };
 }
 
-function field(name: 'key' | 'value', value: unknown): Row {
-  const { encoded, isJson } = encode(value);
+function field(name: 'key' | 'value', value: unknown, onLoss: () => void): Row {
+  const { encoded, isJson } = encode(value, onLoss);
   return isJson ? { [name]: value } : { [`${name}Encoded`]: encoded };
 }
 
-async function readStore(store: IDBObjectStore, spend: (row: Row) => void): Promise<Store> {
+async function readStore(store: IDBObjectStore, spend: (row: Row) => void, onLoss: () => void): Promise<Store> {
   const indexes = Array.from(store.indexNames, (name) => {
     const index = store.index(name);
     return { name, multiEntry: index.multiEntry, unique: index.unique, ...keyed(index) };
@@ -59,7 +59,7 @@ async function readStore(store: IDBObjectStore, spend: (row: Row) => void): Prom
       resultOf(store.getAll(rest, ROWS_AT_ONCE)),
     ]);
     for (const [at, key] of keys.entries()) {
-      const row = { ...(store.keyPath === null && field('key', key)), ...field('value', values[at]) };
+      const row = { ...(store.keyPath === null && field('key', key, onLoss)), ...field('value', values[at], onLoss) };
       spend(row);
       records.push(row);
     }
@@ -69,20 +69,20 @@ async function readStore(store: IDBObjectStore, spend: (row: Row) => void): Prom
   return { name: store.name, autoIncrement: store.autoIncrement, indexes, records, ...keyed(store) };
 }
 
-/** Throws if the records' JSON is longer than `maxLength`, or if a value has no JSON form. */
-export async function readDatabase(name: string, maxLength: number): Promise<Database> {
+/** Throws if the records' JSON is longer than `maxLength`. `onLoss` hears of each value that has no JSON form. */
+export async function readDatabase(name: string, maxLength: number, onLoss: () => void): Promise<Database> {
   const database = await resultOf(indexedDB.open(name));
   let length = 0;
   const spend = (row: Row): void => {
     length += JSON.stringify(row).length;
-    if (length > maxLength) throw new RangeError('the database is too large');
+    if (length > maxLength) throw new RangeError(`the database ${JSON.stringify(name)} is too large`);
   };
   try {
     const names = Array.from(database.objectStoreNames);
     const stores: Store[] = [];
     if (names.length > 0) {
       const transaction = database.transaction(names);
-      for (const store of names) stores.push(await readStore(transaction.objectStore(store), spend));
+      for (const store of names) stores.push(await readStore(transaction.objectStore(store), spend, onLoss));
     }
     return { name, version: database.version, stores };
   } finally {
@@ -90,7 +90,7 @@ export async function readDatabase(name: string, maxLength: number): Promise<Dat
   }
 }
 
-function createStore(database: IDBDatabase, { name, autoIncrement, indexes, records, ...path }: Store): void {
+function createStore(database: IDBDatabase, { name, autoIncrement, indexes = [], records = [], ...path }: Store): void {
   const store = database.createObjectStore(name, { autoIncrement, keyPath: path.keyPathArray ?? path.keyPath ?? null });
   for (const { name, keyPath = '', keyPathArray, ...options } of indexes) {
     store.createIndex(name, keyPathArray ?? keyPath, options);

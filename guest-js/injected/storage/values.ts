@@ -1,5 +1,7 @@
 // The keys and values of IndexedDB in the form that Playwright's `keyEncoded` and `valueEncoded` have.
 
+import { fromBase64, toBase64 } from '../base64.ts';
+
 const VIEWS = {
   i8: Int8Array,
   ui8: Uint8Array,
@@ -21,28 +23,21 @@ interface Tagged {
   v?: string;
   bi?: string;
   d?: string;
+  e?: { n: string; m: string; s: string };
   r?: { p: string; f: string };
   ab?: { b: string };
   ta?: { b: string; k: keyof typeof VIEWS };
+  /** An array and an object, as earlier versions of Playwright wrote them. */
+  a?: unknown[];
+  o?: { k: string; v: unknown }[];
 }
 
-const CHUNK_BYTES = 0x8000;
-
-function toBase64(bytes: Uint8Array): string {
-  let text = '';
-  for (let at = 0; at < bytes.length; at += CHUNK_BYTES) {
-    text += String.fromCharCode(...bytes.subarray(at, at + CHUNK_BYTES));
-  }
-  return btoa(text);
-}
-
-const fromBase64 = (text: string): ArrayBuffer => Uint8Array.from(atob(text), (unit) => unit.charCodeAt(0)).buffer;
-
-function tag(value: unknown): Tagged {
+function tag(value: unknown): Tagged | undefined {
   if (Object.is(value, -0)) return { v: '-0' };
   if (value === undefined || typeof value === 'number') return { v: `${value}` };
   if (typeof value === 'bigint') return { bi: `${value}` };
-  if (value instanceof Date) return { d: value.toISOString() };
+  if (value instanceof Date) return { d: value.toJSON() ?? 'Invalid Date' };
+  if (value instanceof Error) return { e: { n: value.name, m: value.message, s: value.stack ?? '' } };
   if (value instanceof RegExp) return { r: { p: value.source, f: value.flags } };
   if (value instanceof ArrayBuffer) return { ab: { b: toBase64(new Uint8Array(value)) } };
   for (const [kind, View] of Object.entries(VIEWS)) {
@@ -50,7 +45,7 @@ function tag(value: unknown): Tagged {
     const bytes = new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
     return { ta: { b: toBase64(bytes), k: kind as keyof typeof VIEWS } };
   }
-  throw new TypeError('the value has no JSON form');
+  return undefined;
 }
 
 function partsOf(value: unknown): [kind: string, parts: unknown[]] | undefined {
@@ -61,8 +56,11 @@ function partsOf(value: unknown): [kind: string, parts: unknown[]] | undefined {
   return undefined;
 }
 
-/** `isJson` says that plain JSON would do as well. Throws for a `Blob`, a `CryptoKey` and their like. */
-export function encode(root: unknown): { encoded: unknown; isJson: boolean } {
+/**
+ * `isJson` says that plain JSON would do as well.
+ * A `Blob`, a `CryptoKey` and their like become empty objects, as in Playwright, unless `onLoss` throws.
+ */
+export function encode(root: unknown, onLoss: () => void): { encoded: unknown; isJson: boolean } {
   const seen = new Map<unknown, number>();
   let isJson = true;
 
@@ -74,7 +72,9 @@ export function encode(root: unknown): { encoded: unknown; isJson: boolean } {
     const container = ref ? undefined : partsOf(value);
     if (!container) {
       isJson = false;
-      return ref ? { ref } : tag(value);
+      const tagged = ref ? { ref } : tag(value);
+      if (!tagged) onLoss();
+      return tagged ?? write({});
     }
     const [kind, parts] = container;
     isJson &&= kind === 'a' || kind === 'o';
@@ -86,9 +86,10 @@ export function encode(root: unknown): { encoded: unknown; isJson: boolean } {
   return { encoded, isJson };
 }
 
-function untag({ v, bi, d, r, ab, ta }: Tagged): unknown {
+function untag({ v, bi, d, e, r, ab, ta }: Tagged): unknown {
   if (bi) return BigInt(bi);
   if (d) return new Date(d);
+  if (e) return Object.assign(new Error(e.m), { name: e.n, stack: e.s });
   if (r) return new RegExp(r.p, r.f);
   if (ab) return fromBase64(ab.b);
   if (ta) return new VIEWS[ta.k](fromBase64(ta.b));
@@ -103,6 +104,8 @@ export function decode(root: unknown): unknown {
     if (typeof value !== 'object' || value === null) return value;
     if (!Array.isArray(value)) {
       const tagged: Tagged = value;
+      if (tagged.a) return read(['a', ...tagged.a]);
+      if (tagged.o) return read(['o', ...tagged.o.flatMap(({ k, v }) => [k, v])]);
       return tagged.ref ? containers[tagged.ref - 1] : untag(tagged);
     }
     const [kind, ...encoded] = value;

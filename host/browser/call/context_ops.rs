@@ -46,7 +46,7 @@ async fn serve(call: &CallState, id: ContextId, op: Operation) -> OpResult {
         Operation::Cookies(urls) => cookies::get(context, urls).await,
         Operation::AddCookies(list) => cookies::add(context, list).await,
         Operation::ClearCookies(list) => cookies::clear(context, list).await,
-        Operation::StorageState(path) => storage_state::collect(context, &call.files, path).await,
+        Operation::StorageState(request) => storage_state::collect(context, &call.files, request).await,
         Operation::SetStorageState(state) => storage_state::set(context, &call.files, state).await,
         Operation::AddInitScript(source) => scripts::add_from(context, &call.files, None, source).await,
         Operation::RemoveInitScript(id) => {

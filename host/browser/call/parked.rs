@@ -1,4 +1,4 @@
-//! What a parked instance holds of the browser: the requests that its routes are offered, and HTTP.
+//! What a parked instance holds of the browser: the requests and WebSockets that its routes are offered, and HTTP.
 //!
 //! Invariant: it cannot act on a page or the context, so it never gets in the way of a call.
 
@@ -79,6 +79,7 @@ impl ParkedScope {
     pub(crate) fn start(&self, op: BrowserOperation, timeout: Millis) -> Option<BoxFuture<'static, OpResult>> {
         let BrowserOperation::Network(
             op @ (Operation::AnswerRoute(_)
+            | Operation::FindInHar(_)
             | Operation::Fetch(_)
             | Operation::Response(_)
             | Operation::Finished(_)
@@ -92,12 +93,12 @@ impl ParkedScope {
             return None;
         };
         let (scope, files, deadline) = (self.scope.clone(), self.files.lock().clone(), Deadline::after(timeout));
-        Some(async move { network::run(scope.context(), &files, &scope.fetches, op, deadline).await }.boxed())
+        Some(async move { network::run(scope.context(), &files, &scope.fetches, &scope.route_owner, op, deadline).await }.boxed())
     }
 
     /// None for a change that a parked instance may not make.
     pub(crate) fn change_routes(&self, change: RouteChange) -> Option<Result<(), Failure>> {
-        let is_its_own = matches!(change, RouteChange::Remove(_) | RouteChange::FallBack(_) | RouteChange::GiveUp(_));
+        let is_its_own = !matches!(change, RouteChange::Add(_) | RouteChange::RemoveEarlier(_));
         is_its_own.then(|| self.scope.change_routes(change))
     }
 }

@@ -163,7 +163,8 @@ impl Scope {
                     }
                     // The page's process holds a response's body.
                     let holder = if let NetworkOperation::Body(request) = op { scope.frame_of(request) } else { None };
-                    let operation = network::run(&call.context, &call.files, fetches, op, deadline).boxed();
+                    let operation =
+                        network::run(&call.context, &call.files, fetches, &scope.route_owner, op, deadline).boxed();
                     match holder {
                         Some(frame) => scope.in_page(&frame, operation).await,
                         None => operation.await,
@@ -214,12 +215,15 @@ impl Scope {
     }
 
     pub(crate) fn try_event(&self) -> Option<Event> {
-        self.listeners.pop()
+        self.listeners.pop().or_else(|| self.route_owner.parked_events.pop())
     }
 
     /// Resolves once `try_event` has something to give.
     pub(crate) async fn event_ready(&self) {
-        self.listeners.ready().await;
+        tokio::select! {
+            () = self.listeners.ready() => {}
+            () = self.route_owner.parked_events.ready() => {}
+        }
     }
 
     /// Answers a request of the guest's `Intl` from the browser's own.

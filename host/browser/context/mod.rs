@@ -31,7 +31,7 @@ use parking_lot::Mutex;
 use tokio::task::JoinSet;
 
 pub(crate) use self::downloads::Downloads;
-pub(crate) use self::files::CallFiles;
+pub(crate) use self::files::{CallFiles, blocking};
 pub(crate) use self::hidden_tabs::HiddenTab;
 pub(crate) use self::known_tabs::KnownTabs;
 pub(crate) use self::options::{ContextOptions, Dimensions};

@@ -78,13 +78,27 @@ impl Key {
         let plain = on_that_key.next();
         let shifted = on_that_key.find(|key| is_shifted && plain.is_some_and(|plain| plain.key != key.key));
         let found = shifted.or(plain).or_else(|| main_keys().find(|key| key.key.eq_ignore_ascii_case(wanted)));
-        found.map(Self::from).ok_or_else(|| {
+        found.map(|found| Self::from(found).with_keypad_shift(is_shifted)).ok_or_else(|| {
             let shown: String = name.chars().take(MAX_NAME_SHOWN).collect();
             Failure::other(format!(
                 "Unknown key: {shown:?}. Keys look like \"Enter\", \"ArrowDown\", \"a\" or \"Control+a\"; \
                  for text use fill() or keyboard.type()"
             ))
         })
+    }
+
+    /// As in Playwright, Num Lock is off and Shift gives the digits. The layout has neither those nor the keypad's Delete.
+    fn with_keypad_shift(self, is_shifted: bool) -> Self {
+        let (key, key_code) = match (self.code.strip_prefix("Numpad"), is_shifted) {
+            (Some("Decimal"), true) => (".", 110),
+            (Some("Decimal"), false) => ("Delete", 46),
+            (Some(name), true) => match name.parse::<i64>() {
+                Ok(digit) => (name, 96 + digit),
+                Err(_) => return self,
+            },
+            _ => return self,
+        };
+        Self { key: key.into(), key_code, ..self }
     }
 
     /// What pressing it adds to a text field.

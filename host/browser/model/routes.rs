@@ -3,15 +3,17 @@
 //! The handlers live in the instances of the calls that set them. The order is kept here, since it spans those.
 //! A tab's state may be locked while the table is used, but never the other way round.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use regex::bytes::{Regex, RegexBuilder};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, oneshot};
 
 use super::Listeners;
-use super::requests::{header_bytes, request_bytes};
+use super::har::{Har, HarRoom};
+use super::requests::{Paused, header_bytes, request_bytes};
+use super::routed_sockets::RoutedSockets;
 use crate::protocol::network::{NewRoute, Overrides, RequestInfo, RouteId, RouteOffer, RouteSelection};
 use crate::protocol::{Event, Failure, Notices, OwnerId};
 
@@ -27,7 +29,9 @@ pub(crate) struct RouteOwner {
     stage: Mutex<Stage>,
     /// During the call, offers keep their place among its other events.
     call_events: Weak<Listeners>,
+    /// Also has the news of its sockets during the call, so that none is lost as the call ends.
     pub parked_events: Listeners,
+    pub hars: Mutex<HashMap<RouteId, Arc<Har>>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,7 +45,7 @@ enum Stage {
 impl RouteOwner {
     pub(crate) fn new(call_events: &Arc<Listeners>, notices: Notices) -> Arc<Self> {
         let (stage, call_events) = (Mutex::new(Stage::InCall), Arc::downgrade(call_events));
-        Arc::new(Self { stage, call_events, parked_events: Listeners::new(notices) })
+        Arc::new(Self { stage, call_events, parked_events: Listeners::new(notices), hars: Mutex::default() })
     }
 
     fn stage(&self) -> Stage {
@@ -57,11 +61,40 @@ struct Route {
     place: OwnerId,
     pattern: String,
     filter: Option<Regex>,
+    is_for_sockets: bool,
+}
+
+impl Drop for Route {
+    fn drop(&mut self) {
+        self.owner.hars.lock().remove(&self.id);
+    }
 }
 
 impl Route {
+    fn may_match(&self, url: &str, all_routes: usize) -> bool {
+        url.len() * all_routes > MAX_FILTERED_BYTES
+            || self.filter.as_ref().is_none_or(|filter| filter.is_match(url.as_bytes()))
+    }
+
     fn is_of(&self, owner: &Arc<RouteOwner>) -> bool {
         Arc::ptr_eq(&self.owner, owner)
+    }
+}
+
+/// A route that a WebSocket is offered to. It may have been removed since.
+pub(crate) struct SocketRoute {
+    serial: u64,
+    owner: Arc<RouteOwner>,
+    pub id: RouteId,
+}
+
+impl SocketRoute {
+    pub(crate) fn is_of(&self, owner: &Arc<RouteOwner>) -> bool {
+        Arc::ptr_eq(&self.owner, owner)
+    }
+
+    pub(super) fn deliver(&self, event: Event, bytes: usize) -> bool {
+        self.owner.stage() != Stage::Ended && self.owner.parked_events.push(event, bytes)
     }
 }
 
@@ -116,6 +149,11 @@ pub(crate) enum Turn {
 pub(crate) struct Routes {
     table: Mutex<Table>,
     changed: Notify,
+    /// May be locked before the table, but not after it.
+    pub sockets: RoutedSockets,
+    pub har_room: HarRoom,
+    /// The answers that wait for a request to follow their redirect, by its id in the `Fetch` domain.
+    pub redirects: Mutex<HashMap<String, oneshot::Sender<Paused>>>,
 }
 
 #[derive(Default)]
@@ -143,14 +181,35 @@ impl Routes {
     }
 
     pub(crate) fn cover(&self, places: [OwnerId; 2]) -> bool {
-        self.table.lock().routes.iter().any(|route| places.contains(&route.place))
+        self.table.lock().routes.iter().any(|route| !route.is_for_sockets && places.contains(&route.place))
+    }
+
+    pub(crate) fn have_sockets_of(&self, place: OwnerId) -> bool {
+        self.table.lock().routes.iter().any(|route| route.is_for_sockets && route.place == place)
+    }
+
+    /// Those that may match a WebSocket. The last has the first turn.
+    pub(crate) fn for_socket(&self, places: [OwnerId; 2], url: &str) -> Vec<SocketRoute> {
+        let table = self.table.lock();
+        let routes = &table.routes;
+        (places.into_iter().rev())
+            .flat_map(|place| routes.iter().filter(move |route| route.is_for_sockets && route.place == place))
+            .filter(|route| route.may_match(url, routes.len()))
+            .map(|route| SocketRoute { serial: route.serial, owner: route.owner.clone(), id: route.id })
+            .collect()
+    }
+
+    /// Whether it is still set, and has its handler.
+    pub(crate) fn is_served(&self, route: &SocketRoute) -> bool {
+        route.owner.stage() != Stage::Ended && self.table.lock().routes.iter().any(|set| set.serial == route.serial)
     }
 
     pub(crate) fn add(&self, owner: &Arc<RouteOwner>, new: NewRoute) -> Result<(), Failure> {
-        let NewRoute { id, place, pattern, is_function, filter } = new;
+        let NewRoute { id, place, pattern, is_function, is_for_sockets, filter } = new;
         let (pattern, filter) = (shortened(&pattern).to_owned(), filter.and_then(compile));
-        let stays =
-            |route: &Route| is_function || route.is_of(owner) || route.place != place || route.pattern != pattern;
+        let is_same =
+            |route: &Route| route.place == place && route.pattern == pattern && route.is_for_sockets == is_for_sockets;
+        let stays = |route: &Route| is_function || route.is_of(owner) || !is_same(route);
 
         let mut table = self.table.lock();
         if table.routes.iter().filter(|route| stays(route)).count() >= MAX_ROUTES {
@@ -170,7 +229,7 @@ impl Routes {
         table.routes.retain(stays);
         table.last_serial += 1;
         let serial = table.last_serial;
-        table.routes.push(Route { serial, owner: owner.clone(), id, place, pattern, filter });
+        table.routes.push(Route { serial, owner: owner.clone(), id, place, pattern, filter, is_for_sockets });
         self.changed.notify_waiters();
         Ok(())
     }
@@ -199,9 +258,7 @@ impl Routes {
         let bytes = request_bytes(request) + routing.override_bytes();
         let url = routing.overrides.as_ref().and_then(|overrides| overrides.url.as_ref()).unwrap_or(&request.url);
         let table = self.table.lock();
-        let can_filter = url.len() * table.routes.len() <= MAX_FILTERED_BYTES;
-        let may_match =
-            |route: &Route| !can_filter || route.filter.as_ref().is_none_or(|filter| filter.is_match(url.as_bytes()));
+        let may_match = |route: &Route| !route.is_for_sockets && route.may_match(url, table.routes.len());
         let routes = &table.routes;
         let mut candidates =
             places.into_iter().flat_map(|place| routes.iter().rev().filter(move |route| route.place == place));

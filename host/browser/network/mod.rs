@@ -2,10 +2,12 @@
 
 mod events;
 mod fetch;
+mod har;
 mod idle;
 mod route_headers;
 mod routes;
 pub(super) mod routing;
+pub(super) mod socket_routes;
 mod sockets;
 
 use std::sync::Arc;
@@ -22,6 +24,7 @@ pub(super) use self::routes::sync_interception;
 use crate::browser::context::{CallFiles, Context, downloads, remote_policy};
 use crate::browser::deadline::Deadline;
 use crate::browser::model::requests::{Direction, Ending, Record};
+use crate::browser::model::routes::RouteOwner;
 use crate::browser::model::{NetworkLog, Tab};
 use crate::cdp::{self, Session, decode_base64, network};
 use crate::protocol::network::{Exchange, Operation, RequestId};
@@ -75,6 +78,7 @@ pub(super) async fn run(
     context: &Context,
     files: &CallFiles,
     fetches: &FetchQuota,
+    route_owner: &RouteOwner,
     op: Operation,
     deadline: Deadline,
 ) -> OpResult {
@@ -93,7 +97,12 @@ pub(super) async fn run(
         Operation::Connection(id) => Ok(Outcome::Json(wait(context, id, |record| Some(record.connection())).await?)),
         Operation::Sizes(id) => deadline.limit("the response's end", sizes(context, id)).await,
         Operation::AnswerRoute(answer) => routes::answer(context, files, answer).await,
-        Operation::SyncRoutes => routes::wait_until_in_force(context).await,
+        Operation::SyncRoutes => {
+            socket_routes::install_where_needed(context).await?;
+            routes::wait_until_in_force(context).await
+        }
+        Operation::OpenHar(source) => har::open(context, route_owner, files, source).await,
+        Operation::FindInHar(query) => har::find(route_owner, files, query).await,
         Operation::WaitForUnrouted => routing::wait_for_unrouted(context).await,
         Operation::Fetch(request) => {
             request.original.and_then(|original| routes::note_copy(context, original));

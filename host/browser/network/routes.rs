@@ -5,6 +5,7 @@ use std::time::Duration;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::Deserialize;
+use tokio::sync::oneshot;
 
 use super::events::{Request, report};
 use super::{route_headers, routing};
@@ -13,12 +14,13 @@ use crate::browser::model::requests::{Paused, Record, header_bytes};
 use crate::browser::model::{Tab, schemes};
 use crate::cdp::fetch::{self, AuthChallengeResponseResponse as AuthChoice};
 use crate::cdp::network::{ErrorReason, SetCacheDisabledParams};
-use crate::protocol::network::{Body, Fulfilment, Overrides, RequestId, RouteAnswer, Verdict};
+use crate::protocol::network::{Body, Fulfilment, Overrides, Redirection, RequestId, RouteAnswer, Verdict};
 use crate::protocol::types::Header;
 use crate::protocol::{Event, EventKind, Failure, OpResult, Outcome};
 
 /// A paused request is announced by another process. Past this, it is handed to its route as it is.
 const ANNOUNCEMENT_GRACE: Duration = Duration::from_millis(100);
+const REDIRECT_GRACE: Duration = Duration::from_secs(5);
 const MAX_MOCKED_ERROR_BYTES: usize = 256 << 10;
 
 pub(crate) fn sync_interception(context: &Context, tab: &Tab) {
@@ -72,6 +74,10 @@ pub(super) fn paused(source: &TabSession, event: RequestPaused) -> Option<()> {
         is_copied: false,
         routing: Default::default(),
     };
+    let waiter = event.redirected_request_id.as_ref().and_then(|id| context.sink.routes.redirects.lock().remove(id));
+    if let Some(waiter) = waiter {
+        return waiter.send(paused).err().map(Paused::refuse);
+    }
     // As in Playwright, a route sees only the first request of a redirect chain.
     if event.redirected_request_id.is_some() {
         let mut state = tab.state();
@@ -165,6 +171,15 @@ pub(super) async fn answer(
                 held.session.send(fetch::FulfillRequestParams { request_id: held.fetch_id.into(), ..command })
             })
         }
+        Verdict::Redirect(Redirection { url, response: fulfilment }) => {
+            let location = vec![Header { name: "location".into(), value: url }];
+            let first = response(files, Fulfilment { status: 302, headers: location, body: Body::Empty }).await?;
+            let last = response(files, fulfilment).await?;
+            let Some((held, ())) = claim(&tab, request, 0, |_| ()) else { return Ok(Outcome::Done) };
+            follow(context, held, first)
+                .await
+                .map(|held| held.session.send(fetch::FulfillRequestParams { request_id: held.fetch_id.into(), ..last }))
+        }
         Verdict::Abort(code) => {
             let reason = error_reason(&code)?;
             claim(&tab, request, 0, |_| ())
@@ -179,6 +194,16 @@ pub(super) async fn answer(
         }
         _ => Ok(Outcome::Done),
     }
+}
+
+/// Answers with a redirect, and gives the request that follows it, unless the page has lost interest.
+async fn follow(context: &Context, held: Paused, redirect: fetch::FulfillRequestParams) -> Option<Paused> {
+    let (waiter, followed) = oneshot::channel();
+    let redirects = &context.sink.routes.redirects;
+    redirects.lock().insert(held.fetch_id.clone(), waiter);
+    let id = scopeguard::guard(held.fetch_id, |id| drop(redirects.lock().remove(&id)));
+    held.session.fire(fetch::FulfillRequestParams { request_id: String::clone(&id).into(), ..redirect });
+    tokio::time::timeout(REDIRECT_GRACE, followed).await.ok()?.ok()
 }
 
 /// Takes a request that is still paused, and lets `note` add `bytes` to its record.

@@ -4,8 +4,8 @@
 
 use std::sync::Arc;
 
-use super::route_headers;
 use super::routes::{continuation, sync_interception};
+use super::{route_headers, socket_routes};
 use crate::browser::context::Context;
 use crate::browser::model::requests::{Paused, Record};
 use crate::browser::model::routes::{Offer, RouteOwner, Turn};
@@ -36,11 +36,15 @@ pub(crate) fn change(context: &Context, owner: &Arc<RouteOwner>, change: RouteCh
             }
         }
         RouteChange::FallBack(fallback) => return fall_back(context, owner, fallback),
+        RouteChange::TellSocket(order) => return socket_routes::tell(context, owner, order),
+        RouteChange::PassSocket(socket) => socket_routes::pass_on(context, owner, socket),
+        RouteChange::BreakSocket(socket) => socket_routes::give_up(context, owner, socket),
         RouteChange::GiveUp(RouteFailure { request, reason }) => {
             let Ok(tab) = super::owner(context, request) else { return Ok(()) };
             tab.update(|state| give_up(context, owner, state.network.get_mut(request)?, Some(&reason)));
         }
     }
+    socket_routes::end_orphans(context);
     context.all_requesters().iter().for_each(|tab| sync_interception(context, tab));
     Ok(())
 }
@@ -67,6 +71,7 @@ pub(crate) fn park(context: &Context, owner: &Arc<RouteOwner>) {
 pub(crate) fn end_handlers(context: &Context, owner: &Arc<RouteOwner>) {
     if context.sink.routes.end(owner) {
         for_each_paused(context, |record| give_up(context, owner, record, None));
+        socket_routes::end_orphans(context);
     }
 }
 

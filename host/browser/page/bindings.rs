@@ -9,7 +9,9 @@ use super::{CallState, evaluate};
 use crate::browser::context::scripts::BINDING_CHANNEL as CHANNEL;
 use crate::browser::context::{Context, InitScript, TabSession, scripts};
 use crate::browser::injected::injected;
+use crate::browser::model::routed_sockets::{PageSocket, SOCKET_CHANNEL};
 use crate::browser::model::{BindingCaller, RemoteObject, Returns, Tab};
+use crate::browser::network::socket_routes;
 use crate::protocol::completions::BindingCall;
 use crate::protocol::page::{BindingAnswer, BindingResult};
 use crate::protocol::{Event, EventKind, Failure, OpResult, Outcome};
@@ -60,10 +62,15 @@ pub(crate) struct Called {
     pub execution_context_id: i64,
 }
 
-pub(crate) fn called(TabSession { context, tab, session }: &TabSession, called: Called) -> Option<()> {
+pub(crate) fn called(source: &TabSession, called: Called) -> Option<()> {
+    let TabSession { context, tab, session } = source;
     let (number, rest) = called.payload.split_once('\n').filter(|_| called.name == CHANNEL)?;
     let (arguments, name) = rest.split_once('\n')?;
     let world = tab.state().frames.main_world(session, called.execution_context_id)?;
+    if name == SOCKET_CHANNEL {
+        socket_routes::heard(source, PageSocket { world, number: number.parse().ok()? }, arguments);
+        return Some(());
+    }
     let frame = tab.state().frames.get(world.frame_id())?.info(tab.id);
     let caller = BindingCaller { world, number: number.parse().ok()? };
 
@@ -106,6 +113,6 @@ pub(crate) async fn answer(call: &CallState, BindingAnswer { call: id, outcome, 
 }
 
 pub(crate) fn end_call(context: &Context) {
-    remove_where(context, |script| script.exposes.is_some());
+    remove_where(context, |script| script.exposes.is_some() && !socket_routes::is_in_use(context, script));
     std::mem::take(&mut *context.binding_callers.lock()).into_values().for_each(|caller| caller.reject(ENDED));
 }

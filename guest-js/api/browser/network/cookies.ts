@@ -21,7 +21,7 @@ const COOKIE = {
 const FILTER = { name: is.textOrPattern, domain: is.textOrPattern, path: is.textOrPattern };
 const STORAGE_STATE = {
   path: is.string,
-  indexedDB: is.unsupported('read IndexedDB with page.evaluate'),
+  indexedDB: is.boolean,
   opfs: is.unsupported('read those files with page.evaluate'),
   credentials: is.unsupported('there is no virtual authenticator; log in with cookies'),
 };
@@ -73,7 +73,6 @@ export async function clearCookies(call: MethodCall, owner: Owner, options: unkn
 }
 
 export async function storageState(call: MethodCall, owner: Owner, options: unknown): Promise<unknown> {
-  return takeJson(
-    await onContext(call, owner, { tag: 'storage-state', val: call.options(options, STORAGE_STATE).path }),
-  );
+  const { path, indexedDB = false } = call.options(options, STORAGE_STATE);
+  return takeJson(await onContext(call, owner, { tag: 'storage-state', val: { path, hasDatabases: indexedDB } }));
 }

@@ -1,6 +1,6 @@
 // A paused request, as one route handler sees it.
 
-import type { Body, Fulfilment, Overrides, Verdict } from 'wasmwright:snippet/network';
+import type { Body, Fetched, Fulfilment, Overrides, Verdict } from 'wasmwright:snippet/network';
 import * as network from 'wasmwright:snippet/network';
 import type { Header } from 'wasmwright:snippet/types';
 import { refusalAt } from '../../runtime/operations.ts';
@@ -11,6 +11,8 @@ import { onNetwork } from '../core/host.ts';
 import { APIResponse, FETCHED, fetch, TRANSFER } from './api-request.ts';
 import { type Request, STATE } from './exchange.ts';
 import { headerObject, toHeaderList, withDefaultHeader, withHeader, withoutHeaders } from './headers.ts';
+
+export const REPLAY = Symbol('replay');
 
 const errorCode = is.oneOf(
   'aborted',
@@ -154,6 +156,17 @@ export class Route {
   async fulfill(options?: unknown): Promise<void> {
     const call = begin('route.fulfill');
     await this.#answer(call, { tag: 'fulfil', val: fulfilmentOf(call, this.#request, options) });
+  }
+
+  /** A page must end up at the URL to which its navigation was redirected when it was recorded. */
+  async [REPLAY](recorded: Fetched): Promise<void> {
+    const { url } = recorded;
+    const response = fulfilmentOf(HOUSEKEEPING, this.#request, { response: new APIResponse(recorded) });
+    const hasMoved = this.#request.isNavigationRequest() && url !== this.#request.url();
+    await this.#answer(
+      HOUSEKEEPING,
+      hasMoved ? { tag: 'redirect', val: { url, response } } : { tag: 'fulfil', val: response },
+    );
   }
 
   async fetch(options?: unknown): Promise<APIResponse> {

@@ -19,13 +19,14 @@ import { hostFilter, urlMatcher, urlPattern } from '../core/url-match.ts';
 import { forgetExchanges, type Request, requestOf, STATE } from './exchange.ts';
 import { changeRoutes, fallBack, Route } from './route.ts';
 
-interface Registration {
+export interface Registration {
   owner: Owner;
   call: MethodCall;
   pattern: unknown;
   matches(url: string): boolean;
   handler: is.Callback;
   timesLeft: number;
+  isForSockets: boolean;
   running: RunningHandlers;
   remove(): void;
 }
@@ -33,23 +34,44 @@ interface Registration {
 const registrations = new Map<number, Registration>();
 let lastId = 0;
 
-const ownedBy = (owner: Owner) => [...registrations.values()].filter((registration) => registration.owner === owner);
+export const newRouteId = () => ++lastId;
+export const registrationOf = (id: number) => registrations.get(id);
+
+/** As in Playwright, a call cannot remove its own routes for sockets. */
+const ownedBy = (owner: Owner) =>
+  [...registrations.values()].filter((registration) => registration.owner === owner && !registration.isForSockets);
 
 /** How calls know each other's patterns. */
 const textOf = (pattern: unknown) => (typeof pattern === 'string' ? JSON.stringify(pattern) : String(pattern));
 
+interface NewRoute {
+  url: unknown;
+  handler: unknown;
+  id?: number;
+  /** In place of the pattern's own. */
+  text?: string | undefined;
+  times?: number | undefined;
+  isForSockets?: boolean;
+}
+
 export async function addRoute(call: MethodCall, owner: Owner, url: unknown, handler: unknown, options: unknown) {
-  const resolved = patternWithBaseUrl(owner, url);
+  return register(call, owner, { url, handler, times: call.options(options, { times: is.wholeNumber(1) }).times });
+}
+
+export async function register(call: MethodCall, owner: Owner, route: NewRoute): Promise<Disposable> {
+  const { url, id = newRouteId(), text = textOf(url), isForSockets = false } = route;
+  const based = patternWithBaseUrl(owner, url);
+  const resolved = isForSockets && based !== url ? String(based).replace(/^http/, 'ws') : based;
   const settings = {
     matches: urlMatcher(call, 'url', resolved),
-    handler: call.argument('handler', handler, is.callback),
-    timesLeft: call.options(options, { times: is.wholeNumber(1) }).times ?? Number.POSITIVE_INFINITY,
+    handler: call.argument('handler', route.handler, is.callback),
+    timesLeft: route.times ?? Number.POSITIVE_INFINITY,
+    isForSockets,
   };
-  const id = ++lastId;
   const isFunction = typeof url === 'function';
   changeRoutes(call, {
     tag: 'add',
-    val: { id, place: owner, pattern: textOf(url), isFunction, filter: hostFilter(call, resolved) },
+    val: { id, place: owner, pattern: text, isFunction, isForSockets, filter: hostFilter(call, resolved) },
   });
   const release = holdOpen();
   const remove = () => {
@@ -98,11 +120,14 @@ async function handle(registration: Registration, request: Request): Promise<voi
     workingHandlers.delete(giveUp);
     clearTimeout(timer);
   };
-  const giveUp = (cause: string) => {
+  const giveUp = (cause: string, advice = '') => {
     finish();
     if (isDecided) return;
     decide();
-    changeRoutes(HOUSEKEEPING, { tag: 'give-up', val: { request: request[STATE].info.id, reason: reasonFor(cause) } });
+    changeRoutes(HOUSEKEEPING, {
+      tag: 'give-up',
+      val: { request: request[STATE].info.id, reason: reasonFor(cause + advice) },
+    });
   };
   const timer =
     instance.phase === 'parked' ? schedule(site, instance.handlerLimitMs, () => giveUp(ranOutOfTime())) : undefined;

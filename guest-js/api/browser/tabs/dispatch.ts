@@ -7,6 +7,7 @@ import { EVENTS } from '../core/emitter.ts';
 import { Download } from '../network/download.ts';
 import { requestOf, responseOf, STATE } from '../network/exchange.ts';
 import { routeRequest } from '../network/router.ts';
+import { dispatchSocketNews } from '../network/socket-route.ts';
 import { dispatchSocketEvent } from '../network/web-socket.ts';
 import { contextOf } from './context.ts';
 import { announceNavigation, frameOf } from './frame.ts';
@@ -85,6 +86,8 @@ export function dispatch({ tag, val }: Event): unknown {
       return emitTraffic(val.request, 'requestfailed', requestOf(val.request));
     case 'route':
       return routeRequest(val);
+    case 'routed-socket':
+      return dispatchSocketNews(val);
     case 'binding-called':
       return answerBinding(val, {
         context: contextOf(val.frame.page),

@@ -16,8 +16,9 @@ import { subscribe } from '../core/subscriptions.ts';
 import { setDefaultTimeout } from '../core/timeouts.ts';
 import { CALLBACK_BINDING, openCallbacks, runCallback, sourceWithStandIns } from '../elements/callbacks.ts';
 import { EVALUATION, handleIdOf, sourceOf } from '../elements/script.ts';
+import { addHarRoute } from '../network/har.ts';
 import { headerObject, toHeaderList } from '../network/headers.ts';
-import { addRoute, removeAllRoutes, removeRoute } from '../network/router.ts';
+import { addRoute, register, removeAllRoutes, removeRoute } from '../network/router.ts';
 import { type Clock, clockOf } from './clock.ts';
 
 export const APPLY = Symbol('apply');
@@ -138,6 +139,14 @@ export abstract class Settings extends Emitter {
 
   route(url: unknown, handler: unknown, options?: unknown): Promise<Disposable> {
     return addRoute(this.#begin('route'), this[EVENTS].owner, url, handler, options);
+  }
+
+  routeFromHAR(har: unknown, options?: unknown): Promise<void> {
+    return addHarRoute(this.#begin('routeFromHAR'), this[EVENTS].owner, har, options);
+  }
+
+  async routeWebSocket(url: unknown, handler: unknown): Promise<void> {
+    await register(this.#begin('routeWebSocket'), this[EVENTS].owner, { url, handler, isForSockets: true });
   }
 
   unroute(url: unknown, handler?: unknown): Promise<void> {

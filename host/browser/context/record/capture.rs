@@ -185,7 +185,8 @@ fn saved_tabs(context: &Context) -> Vec<SavedTab> {
             // A cut address would open another page, so a long one is only listed, by its origin.
             active: active == Some(tab.id) && url.len() <= MAX_URL_BYTES,
             url: if url.len() <= MAX_URL_BYTES { url } else { web_origin(&url)? },
-            had_routes: context.sink.wants(EventKind::Route, tab.id),
+            had_routes: context.sink.wants(EventKind::Route, tab.id)
+                || context.sink.owners(tab.id).into_iter().any(|place| context.sink.routes.have_sockets_of(place)),
             came_from_post,
         })
     };

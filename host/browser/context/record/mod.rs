@@ -142,10 +142,10 @@ pub(super) fn replace_login(context: &Context, state: &StorageState) {
         return;
     }
     let mut login = Login { cookies: state.cookies.clone(), ..Login::empty(context) };
-    let saved_origin = |OriginState { origin, local_storage, .. }: &OriginState| SavedOrigin {
-        origin: origin.clone(),
-        local_storage: local_storage.clone(),
-        indexed_db: None,
+    let saved_origin = |storage: &OriginState| SavedOrigin {
+        origin: storage.origin.clone(),
+        local_storage: storage.local_storage.clone(),
+        indexed_db: storage.databases_as_json().map(Into::into),
     };
     state.origins.iter().for_each(|origin| login.put(saved_origin(origin)));
     login.trim(context);

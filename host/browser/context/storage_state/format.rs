@@ -8,6 +8,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 use url::Url;
 
@@ -33,10 +34,19 @@ pub(crate) struct OriginState {
     pub origin: String,
     #[serde(default)]
     pub local_storage: Vec<Item>,
-    #[serde(default, rename = "indexedDB", skip_serializing)]
-    indexed_db: Vec<IgnoredAny>,
+    #[serde(rename = "indexedDB", skip_serializing_if = "Option::is_none")]
+    pub indexed_db: Option<Vec<Database>>,
     #[serde(default, skip_serializing)]
     opfs: Vec<IgnoredAny>,
+}
+
+#[derive(Clone, Deserialize, Serialize)]
+#[serde(expecting = "an object with \"name\", \"version\" and \"stores\"")]
+pub(crate) struct Database {
+    name: String,
+    version: u64,
+    /// A page chooses its depth, so it is never parsed here.
+    stores: Box<RawValue>,
 }
 
 #[derive(Clone, PartialEq, Eq, Deserialize, Serialize)]
@@ -54,7 +64,20 @@ impl Item {
 
 impl OriginState {
     pub(crate) fn new(origin: String, local_storage: Vec<Item>) -> Self {
-        Self { origin, local_storage, indexed_db: Vec::new(), opfs: Vec::new() }
+        Self { origin, local_storage, indexed_db: None, opfs: Vec::new() }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.local_storage.is_empty() && !self.has_databases()
+    }
+
+    pub(crate) fn has_databases(&self) -> bool {
+        self.indexed_db.as_ref().is_some_and(|databases| !databases.is_empty())
+    }
+
+    /// None if it has no database.
+    pub(crate) fn databases_as_json(&self) -> Option<String> {
+        serde_json::to_string(&self.indexed_db).ok().filter(|_| self.has_databases())
     }
 }
 
@@ -89,8 +112,7 @@ impl StorageState {
 
     /// Whether it holds a kind of data that is not restored.
     pub(crate) fn has_unsupported_parts(&self) -> bool {
-        !self.credentials.is_empty()
-            || self.origins.iter().any(|origin| !origin.indexed_db.is_empty() || !origin.opfs.is_empty())
+        !self.credentials.is_empty() || self.origins.iter().any(|origin| !origin.opfs.is_empty())
     }
 }
 
@@ -104,7 +126,7 @@ fn without_value(error: &serde_json::Error) -> String {
     let message = error.to_string();
     match message.rsplit_once(", expected ") {
         Some((_, expected)) if message.starts_with("invalid ") => {
-            format!("expected {expected}").replace("f64", "a number")
+            format!("expected {expected}").replace("f64", "a number").replace("u64", "a whole number")
         }
         _ if error.is_data() => message,
         _ => format!("it is not valid JSON ({message})"),

@@ -1,4 +1,4 @@
-//! Saves and restores cookies and `localStorage`, as Playwright's `storageState` does.
+//! Saves and restores cookies, `localStorage` and IndexedDB, as Playwright's `storageState` does.
 
 mod format;
 mod leveldb;
@@ -13,6 +13,7 @@ use std::io::Read;
 use std::path::Path;
 
 use futures_util::future::try_join_all;
+use serde::Deserialize;
 
 pub(crate) use self::format::StorageState;
 pub(super) use self::format::{Item, MAX_ORIGINS, OriginState, web_origin};
@@ -21,7 +22,7 @@ pub(super) use self::visitor::Visitor;
 use super::{CallFiles, Context, HiddenTab, cookies, record};
 use crate::cdp::storage::ClearDataForOriginParams;
 use crate::files::Readers;
-use crate::protocol::context::StoredState;
+use crate::protocol::context::{StateRequest, StoredState};
 use crate::protocol::{Failure, OpResult, Outcome};
 
 pub(super) const MAX_STATE_BYTES: usize = 50 << 20;
@@ -48,11 +49,12 @@ fn too_large() -> Failure {
     Failure::policy(format!("a storage state is limited to {} MiB", MAX_STATE_BYTES >> 20))
 }
 
-pub(crate) async fn collect(context: &Context, files: &CallFiles, path: Option<String>) -> OpResult {
+pub(crate) async fn collect(context: &Context, files: &CallFiles, request: StateRequest) -> OpResult {
+    let StateRequest { path, has_databases } = request;
     if path.is_some() {
         files.folder()?;
     }
-    let state = StorageState::new(cookies::all(context).await?, read_origins(context).await?);
+    let state = StorageState::new(cookies::all(context).await?, read_origins(context, has_databases).await?);
     let json = serde_json::to_string_pretty(&state).map_err(|error| Failure::other(error.to_string()))?;
     if let Some(path) = path {
         files.write(&path, json.clone().into_bytes(), Readers::OwnerOnly).await?;
@@ -60,18 +62,37 @@ pub(crate) async fn collect(context: &Context, files: &CallFiles, path: Option<S
     Ok(Outcome::Json(json))
 }
 
-async fn read_origins(context: &Context) -> Result<Vec<OriginState>, Failure> {
+async fn read_origins(context: &Context, has_databases: bool) -> Result<Vec<OriginState>, Failure> {
+    #[derive(Deserialize)]
+    struct Databases {
+        json: String,
+        lossy: Vec<String>,
+    }
     let _walk = context.origins.walk.lock().await;
     let mut visitor = Visitor::new(context);
     let (mut states, mut bytes) = (Vec::new(), 0);
     for origin in origins::all(context).await? {
         let items: Vec<Item> = visitor.call(&origin, "readItems", [(); 0]).await?;
         bytes += items.iter().map(Item::bytes).sum::<usize>();
+        let mut state = OriginState::new(origin, items);
+        if has_databases {
+            let room = MAX_STATE_BYTES.saturating_sub(bytes);
+            let Databases { json, lossy } = visitor.call(&state.origin, "readDatabases", [room]).await?;
+            bytes += json.len();
+            state.indexed_db = serde_json::from_str(&json).map_err(|error| Failure::other(error.to_string()))?;
+            if let Some(name) = lossy.first() {
+                context.notices.push(format!(
+                    "IndexedDB values with no JSON form, such as a Blob or a CryptoKey, were saved as empty objects: \
+                     see the database {name:?} of {}",
+                    state.origin
+                ));
+            }
+        }
         if bytes > MAX_STATE_BYTES {
             return Err(too_large());
         }
-        if !items.is_empty() {
-            states.push(OriginState::new(origin, items));
+        if !state.is_empty() {
+            states.push(state);
         }
     }
     Ok(states)
@@ -104,16 +125,19 @@ async fn clear_indexed_db(context: &Context, origins: &[String]) -> Result<(), F
 /// Adds the cookies, and replaces the storage of the origins that the state names.
 pub(crate) async fn apply(context: &Context, state: &StorageState) -> Result<(), Failure> {
     if state.has_unsupported_parts() {
-        context.notices.push("only cookies and localStorage were restored, not IndexedDB, OPFS files or passkeys");
+        context.notices.push("only cookies, localStorage and IndexedDB were restored, not OPFS files or passkeys");
     }
     cookies::store(context, &state.cookies).await?;
+    let with_databases = state.origins.iter().filter(|storage| storage.has_databases());
+    let with_databases = Vec::from_iter(with_databases.map(|storage| storage.origin.clone()));
+    clear_indexed_db(context, &with_databases).await?;
     let _walk = context.origins.walk.lock().await;
     let mut visitor = Visitor::new(context);
-    for OriginState { origin, local_storage, .. } in &state.origins {
-        if !local_storage.is_empty() {
-            context.origins.record(origin, true);
+    for storage in &state.origins {
+        if !storage.is_empty() {
+            context.origins.record(&storage.origin, true);
         }
-        visitor.call::<()>(origin, "writeItems", [local_storage]).await?;
+        visitor.call::<()>(&storage.origin, "writeAll", (&storage.local_storage, storage.databases_as_json())).await?;
     }
     record::replace_login(context, state);
     Ok(())

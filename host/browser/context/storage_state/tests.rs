@@ -44,8 +44,8 @@ fn a_fault_is_named_without_quoting_a_value() {
 }
 
 #[test]
-fn indexed_db_is_noticed_rather_than_silently_lost() {
-    let state = StorageState::from_bytes(br#"{"origins":[{"origin":"https://a.test","indexedDB":[{"name":"db"}]}]}"#);
+fn opfs_is_noticed_rather_than_silently_lost() {
+    let state = StorageState::from_bytes(br#"{"origins":[{"origin":"https://a.test","opfs":[{"path":"db"}]}]}"#);
     assert!(state.unwrap().has_unsupported_parts());
 }
 

@@ -38,7 +38,7 @@ impl<'a> Visitor<'a> {
             let value = tab.evaluate(format!("{}.{function}(...{arguments})", injected!("storage"))).await?;
             serde_json::from_value::<T>(value).map_err(|error| Failure::other(error.to_string()))
         };
-        visit.await.map_err(|cause| Failure::other(format!("cannot use localStorage of {origin}: {}", cause.message)))
+        visit.await.map_err(|cause| Failure::other(format!("cannot use the storage of {origin}: {}", cause.message)))
     }
 }
 
