@@ -10,7 +10,7 @@ use interprocess::os::windows::named_pipe::PipeListenerOptions;
 use interprocess::os::windows::named_pipe::pipe_mode::Bytes;
 use interprocess::os::windows::named_pipe::tokio::{DuplexPipeStream, PipeListener};
 use interprocess::os::windows::security_descriptor::SecurityDescriptor;
-use sysinfo::{Pid, ProcessRefreshKind, Uid, UpdateKind};
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, Uid, UpdateKind};
 use tokio::process::Command;
 use widestring::U16CString;
 use windows_sys::Win32::Storage::FileSystem::{FILE_SHARE_DELETE, FILE_SHARE_READ};
@@ -18,7 +18,6 @@ use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, DETACHED_P
 
 use super::files::writing_options;
 use super::folders::is_open_elsewhere;
-use super::memory::look_up;
 use super::process_tree::{new_pipe_name, set_inherited};
 
 const PIPE_BUFFER_BYTES: u32 = 64 << 10;
@@ -93,7 +92,9 @@ pub(crate) async fn connect(address: &str) -> io::Result<PrivateStream> {
 pub(crate) fn remove_stale_socket(_: &str) {}
 
 fn user_of(pid: u32) -> io::Result<Uid> {
-    let system = look_up(&[pid], ProcessRefreshKind::nothing().with_user(UpdateKind::Always));
-    let user = system.and_then(|system| system.process(Pid::from_u32(pid))?.user_id().cloned());
+    let (mut system, pid) = (System::new().map_err(io::Error::other)?, Pid::from_u32(pid));
+    let facts = ProcessRefreshKind::nothing().with_user(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, facts);
+    let user = system.process(pid).and_then(|process| process.user_id().cloned());
     user.ok_or_else(|| io::Error::other(format!("cannot tell whose process {pid} is")))
 }
