@@ -177,8 +177,10 @@ pub(super) async fn run(
     let mut exports = None;
     let finished = {
         let snippet = async {
-            store.set_fuel(limits.fuel)?;
+            // Where the snapshot cannot be mapped, copying it costs fuel, which is not the snippet's to pay.
+            store.set_fuel(u64::MAX)?;
             let instance = exports.insert(guest.snippet.instantiate_async(&mut store).await?);
+            store.set_fuel(limits.fuel)?;
             instance.wasmwright_snippet_runner().call_run(&mut store, &program).await
         };
         let mut metered = pin!(metered(&guest, &cpu, &placement, snippet));
