@@ -174,3 +174,17 @@ test('a failed connection gives the cause and never the URL', async () => {
     assert.ok(!written.includes(TOKEN), written);
   }
 });
+
+test("goBack and goForward reach a page in the browser's back-forward cache", async () => {
+  const { value, written } = await runAt(
+    chromium.http,
+    `const tab = await context.newPage('${site.origin}/form');
+    await tab.getByRole('button').click();
+    await tab.goto('${THEIRS}?next');
+    await tab.goBack();
+    const kept = await tab.getByRole('button').innerText();
+    await tab.goForward();
+    return [kept, await tab.title()];`,
+  );
+  assert.deepEqual(value, ['Done', 'Theirs'], written);
+});

@@ -21,6 +21,8 @@ const LOAD_GRACE: Duration = Duration::from_secs(2);
 /// A navigation that the page asked for and the browser has not started by now is not going to happen.
 const START_GRACE: Duration = Duration::from_secs(1);
 const ERROR_PAGE_GRACE: Duration = Duration::from_secs(2);
+/// A page from a remote browser's back-forward cache stops loading before it is reported, as if it was cancelled.
+const RESTORE_GRACE: Duration = Duration::from_secs(2);
 const ABORTED: &str = "net::ERR_ABORTED";
 const STOPPED: &str = "the page's loading was stopped, as by window.stop(), so its load event will never fire. \
                        What had arrived can be used; waitUntil: 'domcontentloaded' accepts such a page";
@@ -126,6 +128,10 @@ async fn commit(context: &Context, frame: &Frame, to: Destination) -> Result<Opt
             let Some(entry) = history_entry(frame, step).await? else { return Ok(None) };
             schemes::check_workable(&entry.url)?;
             session.send(page::NavigateToHistoryEntryParams::new(entry.id)).await?;
+            if mark.outcome(context, is_reload).await.is_err() {
+                let restored = frame.wait_for(|frame| (frame.loaders.back() != mark.loader.as_ref()).then_some(()));
+                let _ = timeout(RESTORE_GRACE, restored).await;
+            }
         }
     }
     mark.outcome(context, is_reload).await
@@ -273,7 +279,7 @@ impl Mark {
     }
 
     /// Waits for the navigation that a reload or a history step causes. Gives the loader of a new document.
-    async fn outcome(self, context: &Context, is_reload: bool) -> Result<Option<String>, Failure> {
+    async fn outcome(&self, context: &Context, is_reload: bool) -> Result<Option<String>, Failure> {
         let [(frame, attempts), _] = &self.frames;
         let ended = frame.tab.wait_for(|state| {
             let main = state.frames.get(frame.id)?;
