@@ -106,8 +106,7 @@ impl ContextOptions {
                 return Err(Failure::bad_argument(format!("{name} goes into a header, so it must be one line")));
             }
         }
-        let viewports = [self.viewport, self.screen].into_iter().flatten().map(|size| self.viewport_of(size));
-        viewports.map(check_viewport).collect()
+        [self.viewport, self.screen].into_iter().flatten().try_for_each(|size| check_viewport(self.viewport_of(size)))
     }
 
     pub(crate) fn initial_viewport(&self) -> Option<Viewport> {
