@@ -19,9 +19,9 @@ const FLAGS = [
 ];
 
 /** `tabs()` lists the URLs of its tabs. */
-export async function startChromium({ port = 0, url = 'about:blank' } = {}) {
+export async function startChromium({ port = 0, url = 'about:blank', flags = [] } = {}) {
   const profile = await mkdtemp(join(tmpdir(), 'remote-chromium-'));
-  const args = [...FLAGS, `--remote-debugging-port=${port}`, `--user-data-dir=${profile}`, url];
+  const args = [...FLAGS, ...flags, `--remote-debugging-port=${port}`, `--user-data-dir=${profile}`, url];
   const child = spawn(chromePath(), args, { stdio: ['ignore', 'ignore', 'pipe'], detached: true });
   const exited = once(child, 'exit');
   const ws = await new Promise((resolve, reject) => {
