@@ -24,7 +24,7 @@ mod supervisor;
 
 pub(crate) use call::{PageState, ParkedScope, Scope};
 pub(crate) use context::{ContextOptions, Dimensions, Options, SavedContext, StorageState};
-#[cfg(feature = "cli")]
-pub(crate) use process::find_executable;
 pub(crate) use process::{LaunchOptions, Loss, NoSandbox, Source, remote};
+#[cfg(feature = "cli")]
+pub(crate) use process::{downloaded, find_executable};
 pub(crate) use supervisor::Supervisor;

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use clap::{Args, Command, Subcommand, ValueHint};
 
 use super::bench::BenchOptions;
+use super::install::{BrowserOptions, SkillOptions};
 use super::logging::LogOptions;
 use super::named::{Action, BACKGROUND_COMMAND, IdleOptions, NameOptions};
 use super::run::OutputOptions;
@@ -49,6 +50,14 @@ pub(super) enum Job {
     Token,
     /// Check the configuration, sandbox and browser, and say how to mend each fault
     Doctor,
+    /// Download Chrome for Testing into your cache folder, and launch it from now on
+    InstallBrowser,
+    /// Write the skill that teaches a coding agent to use Wasmwright
+    InstallSkill {
+        /// Folders of skills, such as a project's .claude/skills. With none, ~/.claude/skills and ~/.agents/skills
+        #[arg(value_name = "DIR", value_hint = ValueHint::DirPath)]
+        folders: Vec<PathBuf>,
+    },
     /// Run one snippet many times, and report its time, fuel and memory
     Bench {
         /// The snippet; - is standard input
@@ -78,6 +87,8 @@ fn with_own_options(command: Command) -> Command {
         "lease" => with_settings(with::<HttpOptions>(command)),
         "bench" => with_settings(with::<OutputOptions>(with::<BenchOptions>(command))),
         "token" => with::<OutputOptions>(command),
+        "install-browser" => with::<BrowserOptions>(command),
+        "install-skill" => with::<SkillOptions>(command),
         _ => command,
     }
 }

@@ -125,7 +125,8 @@ fn check_launch_options(report: &mut Report, launch: &LaunchOptions) -> bool {
     match browser::find_executable(launch.executable.as_deref()) {
         Ok(path) => report.ok("browser program", path.display()),
         Err(failure) => {
-            let cure = "Install Chromium (on Debian: apt-get install chromium), or set CHROME_PATH to a Chrome binary.";
+            let cure =
+                "Install Chromium or run `wasmwright install-browser`. CHROME_PATH, if set, must name a browser.";
             report.fault("browser program", failure.message, cure);
             return false;
         }

@@ -6,6 +6,7 @@
 mod bench;
 mod commands;
 mod doctor;
+mod install;
 mod local;
 mod logging;
 mod named;
@@ -95,6 +96,8 @@ async fn dispatch(job: Job, matches: &ArgMatches) -> Result<ExitCode> {
         Job::Lease => serve::lease(given.load()?, given.load()?).await,
         Job::Token => token(&given.load()?),
         Job::Doctor => doctor::doctor(&given).await,
+        Job::InstallBrowser => install::install_browser(given.load()?).await,
+        Job::InstallSkill { folders } => install::install_skill(folders, &given.load()?),
         Job::Bench { file } => bench::bench(command_line()?, given.load()?, given.load()?, Snippet::read(&file)?).await,
         Job::Completions { shell } => {
             let mut script = Vec::new();

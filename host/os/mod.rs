@@ -3,6 +3,8 @@
 //! `unix` and `windows` have the same modules with the same items, which `unix` documents.
 
 mod browsers;
+#[cfg(feature = "cli")]
+pub(crate) mod chrome_for_testing;
 mod sealed_file;
 #[cfg(unix)]
 mod unix;

@@ -8,7 +8,19 @@ import { scratchFile } from '../support/scratch.mjs';
 import { ROOT, runCommand, startServer } from '../support/server.mjs';
 import { serve } from '../support/site.mjs';
 
-const COMMANDS = ['mcp', 'run', 'sessions', 'serve', 'lease', 'token', 'doctor', 'bench', 'completions'];
+const COMMANDS = [
+  'mcp',
+  'run',
+  'sessions',
+  'serve',
+  'lease',
+  'token',
+  'doctor',
+  'install-browser',
+  'install-skill',
+  'bench',
+  'completions',
+];
 
 test('settings come from flags on both sides of the command, or else from variables', async (t) => {
   const site = await serve({ '/': '' });
@@ -85,7 +97,7 @@ test('the manual lists every command and flag, with its variable and true defaul
   const real = new Set();
 
   const listed = (await runCommand(['--help'])).stdout.split('Commands:')[1].split('\n\n')[0];
-  assert.deepEqual(listed.match(/(?<=^ {2})[a-z]+/gm), [...COMMANDS, 'help']);
+  assert.deepEqual(listed.match(/(?<=^ {2})[a-z][a-z-]+/gm), [...COMMANDS, 'help']);
   for (const command of COMMANDS) {
     assert.ok(manual.includes(`\`wasmwright ${command}`), command);
     for (const entry of (await runCommand([command, '-h'])).stdout.split(/^ {6}--/m).slice(1)) {

@@ -2,6 +2,7 @@
 
 mod awake;
 mod browser;
+pub(crate) mod downloaded;
 mod folders;
 mod lasting_profile;
 mod launch;
