@@ -84,7 +84,7 @@ test('a flood of tabs is refused', async () => {
 test('a flood of operations is refused, and those that it began are dropped', async () => {
   const result = await assertEnds(
     timed,
-    'await Promise.all(Array.from({ length: 20000 }, () => page.title()));',
+    'for (let i = 0; i < 16384; i++) page.title(); await page.title();',
     'PolicyError',
   );
   assert.match(result.error.message, /16384 operations are already pending/);
