@@ -67,6 +67,7 @@ mod session;
 mod stderr;
 mod store;
 mod trace;
+mod vault;
 
 /// For implementing [`SessionStore`].
 pub use async_trait::async_trait;
@@ -76,6 +77,7 @@ pub use outcome::{CallError, ErrorKind, Image, JobState, Log, LogLevel, Outcome,
 pub use session::{Call, Reservation, Runtime, Session};
 pub use store::{SessionKey, SessionStore, Store, StoreError};
 pub use tokio_util::sync::CancellationToken;
+pub use vault::Secret;
 
 /// Runs the guide's example with the other documentation tests.
 #[cfg(doctest)]

@@ -247,12 +247,15 @@ declare global {
   const page: Page;
   const context: BrowserContext;
   const browser: Browser;
+  const devices: typeof import('playwright-core').devices;
   const stagehand: Stagehand;
   const expect: typeof playwrightExpect;
   const z: typeof zod;
   /** JSON that lasts between calls. */
   // biome-ignore lint/suspicious/noExplicitAny: it holds whatever earlier snippets left.
   const state: Record<string, any>;
+  /** A placeholder for each of the operator's secrets, and `totp` for the current code of a seed. */
+  const secrets: { totp(name: string): Promise<string> } & Readonly<Record<string, string>>;
   /** Shows a PNG or JPEG to the model. */
   function display(image: Uint8Array): Promise<void>;
   /** A section of the API reference, or the list of topics. */

@@ -14,6 +14,7 @@ import { z } from 'zod';
 import { bindPage } from './bindings.ts';
 import { console } from './runtime/console.ts';
 import { begin } from './runtime/loop.ts';
+import { bindSecrets, secrets } from './runtime/secrets.ts';
 import { bindEmbedderNames, display, stateProperty } from './runtime/session.ts';
 import { warmUp } from './runtime/warm.ts';
 
@@ -25,7 +26,14 @@ export { saveState } from './runtime/session.ts';
 // The host trusts nothing in the guest, so the imports are no secret. Tests call them directly to show it.
 const imports = { completions, context, element, model, network, page, session, web };
 
-Object.assign(globalThis, { console, display, lastValue: undefined, z, [Symbol.for('wasmwright.imports')]: imports });
+Object.assign(globalThis, {
+  console,
+  display,
+  secrets,
+  lastValue: undefined,
+  z,
+  [Symbol.for('wasmwright.imports')]: imports,
+});
 Object.defineProperty(globalThis, 'state', stateProperty);
 // Deep enough to reach the snippet's frame from inside Zod or the API.
 Error.stackTraceLimit = 40;
@@ -35,6 +43,7 @@ warmUp();
 
 export function start(program: Program): void {
   bindPage(program.page);
+  bindSecrets(program.secrets);
   bindEmbedderNames(program);
   begin(program.code);
 }

@@ -4,6 +4,7 @@ import { aimThrough, type Passage } from './act/aim.ts';
 import { disarm, listenersRun } from './act/guard.ts';
 import { hideHighlight } from './act/highlight.ts';
 import { twoFrames } from './act/motion.ts';
+import { enterSecret, hasFieldInFocus, type SecretEntry } from './act/secret.ts';
 import { ask } from './agent/ask.ts';
 import { engine, memory } from './agent/memory.ts';
 import type { Rect, Reply, Request } from './agent/protocol.ts';
@@ -33,6 +34,9 @@ const methods = {
   addListening: (ids: number[], nodes: Node[]) => done(addListening(ids, nodes)),
   hideHighlight: (id: number) => done(hideHighlight(id)),
   isPasswordFocused: () => done(isPassword(focusedElement())),
+  origin: () => done(self.origin),
+  hasFieldInFocus: () => done(hasFieldInFocus()),
+  enterSecret: (entry: SecretEntry) => done(enterSecret(entry)),
   setOrdinal(ordinal: number) {
     memory.ordinal ??= ordinal;
     return done();

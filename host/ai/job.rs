@@ -91,8 +91,10 @@ impl<'a> Job<'a> {
                 "one call may make at most {MAX_REQUESTS} model requests; go on in another call"
             )));
         }
+        let question =
+            Question { user: self.call.session.secrets.remove_from(&question.user).into(), ..question.clone() };
         let started = Instant::now();
-        let reply = endpoint.ask(&self.call.session.clients, question).await?;
+        let reply = endpoint.ask(&self.call.session.clients, &question).await?;
         // A refused or cut-off answer is billed too.
         let usage = Usage { inference_time_ms: started.elapsed().as_millis() as u64, ..reply.usage };
         self.usage.add(usage);

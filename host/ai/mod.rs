@@ -37,6 +37,8 @@ pub(crate) use self::options::Options;
 use crate::browser::Scope;
 use crate::protocol::model::{Operation, Request, Task};
 use crate::protocol::{Failure, OpResult, Outcome};
+use crate::secrets::Secrets;
+use crate::vault::Vault;
 
 /// Each holds a snapshot and a prompt; the rest wait their turn.
 const MAX_JOBS_AT_ONCE: usize = 16;
@@ -46,6 +48,8 @@ pub(crate) struct Models(Arc<SessionState>);
 
 struct SessionState {
     options: Options,
+    /// The values of named secrets, which no prompt may show.
+    secrets: Secrets,
     clients: endpoint::Clients,
     totals: Mutex<usage::Totals>,
     cache: Mutex<cache::Cache>,
@@ -54,9 +58,10 @@ struct SessionState {
 }
 
 impl Models {
-    pub(crate) fn new(options: Options) -> Self {
+    pub(crate) fn new(options: Options, vault: &Vault) -> Self {
         Self(Arc::new(SessionState {
             options,
+            secrets: Secrets::new(vault.spellings()),
             clients: Default::default(),
             totals: Default::default(),
             cache: Default::default(),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::attach::{self, service_workers, workers};
-use super::context::{Context, TabSession, downloads, remote_policy};
+use super::context::{Context, TabSession, downloads};
 use super::network;
 use super::page::{bindings, console, dialogs, frame_events, prompts, title, webmcp};
 use crate::cdp;
@@ -13,7 +13,7 @@ pub(super) fn route(context: &Arc<Context>, event: &cdp::Event) -> Option<()> {
     match (event.method, event.session_id) {
         ("Target.attachedToTarget", parent) => attach::attached(context, parent, event.decode()?),
         ("Target.detachedFromTarget", _) => attach::detached(context, event.decode()?),
-        ("Fetch.requestPaused", None) => remote_policy::judge_paused(context, event)?,
+        ("Fetch.requestPaused", None) => network::sealing::paused(context, event.decode()?),
         (_, None) => downloads::on_event(context, event)?,
         (_, Some(session_id)) => match context.tab_session(session_id) {
             Some(source) if source.tab.is_service_worker() => service_workers::handle(&source, event)?,

@@ -18,7 +18,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::value::RawValue;
 use tokio::sync::oneshot;
 
-use super::envelope::{Envelope, leading_id, repair_surrogates};
+use super::envelope::{Envelope, leading_id, leading_pause, repair_surrogates};
 use super::outbox::Outbox;
 use super::{MAX_MESSAGE_BYTES, Outgoing, Transport};
 use crate::protocol::Failure;
@@ -136,9 +136,13 @@ impl Connection {
             Ok(Envelope { method: Some(method), session_id, params, .. }) => {
                 on_event(Event { method, session_id, params: params.unwrap_or(RawValue::NULL) });
             }
-            _ => match leading_id(&message) {
-                Some(id) => self.settle(id, Err(Error::Unreadable)),
-                None => tracing::debug!("skipped an unreadable message"),
+            _ => match (leading_id(&message), leading_pause(&message)) {
+                (Some(id), _) => self.settle(id, Err(Error::Unreadable)),
+                // Or the request would hang. The session was cut off too, and the browser's own ignores another's request.
+                (_, Some(params)) => {
+                    on_event(Event { method: "Fetch.requestPaused", session_id: None, params: &params })
+                }
+                _ => tracing::debug!("skipped an unreadable message"),
             },
         }
     }

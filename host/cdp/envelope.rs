@@ -28,6 +28,12 @@ pub(super) fn leading_id(message: &str) -> Option<u32> {
     message.strip_prefix("{\"id\":")?.split(',').next()?.parse().ok()
 }
 
+/// The parameters, up to the URL, of a `Fetch.requestPaused` that a large body has cut short. Chromium writes those first.
+pub(super) fn leading_pause(message: &str) -> Option<Box<RawValue>> {
+    let params = message.strip_prefix(r#"{"method":"Fetch.requestPaused","params":"#)?;
+    RawValue::from_string(format!(r#"{}"}}}}"#, params.split_once(r#"","method":""#)?.0)).ok()
+}
+
 /// Overwrites each `\uXXXX` escape of an unpaired surrogate with that of U+FFFD, which serde_json accepts.
 pub(super) fn repair_surrogates(json: &mut [u8]) {
     const ESCAPE_BYTES: usize = 6;

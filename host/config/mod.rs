@@ -4,6 +4,7 @@
 
 mod bindings;
 mod job;
+mod named_secrets;
 mod runtime;
 mod session;
 mod settings;

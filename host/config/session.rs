@@ -12,7 +12,7 @@ use super::{
     DEFAULT_HANG_TIMEOUT, DEFAULT_MAX_VALUE_BYTES, DEFAULT_MEMORY_MB, DEFAULT_TIMEOUT, Functions,
 };
 use crate::browser::{NoSandbox, remote};
-use crate::{Error, Store, ai};
+use crate::{Error, Secret, Store, ai};
 
 /// What becomes of a PNG or JPEG in a snippet's returned value.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -119,6 +119,7 @@ pub struct SessionConfig {
     pub(super) store: Option<(Store, String)>,
     pub(super) keeps_login_on_close: bool,
     pub(super) secrets: Vec<String>,
+    pub(super) named_secrets: Vec<(String, Secret)>,
     pub(super) functions: Functions,
 }
 
@@ -166,6 +167,7 @@ impl Default for SessionConfig {
             store: None,
             keeps_login_on_close: false,
             secrets: Vec::new(),
+            named_secrets: Vec::new(),
             functions: Functions::default(),
         }
     }

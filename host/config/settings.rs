@@ -15,6 +15,7 @@ use super::{
 use crate::browser::{self, ContextOptions, Dimensions, StorageState, remote};
 use crate::files::FilesDir;
 use crate::secrets::{MIN_SECRET_CHARS, Secrets};
+use crate::vault::Vault;
 use crate::{Error, Store, ai, egress, sandbox, store, trace};
 
 const TIMEOUT_MS: RangeInclusive<u128> = 1..=24 * 60 * 60 * 1_000;
@@ -34,6 +35,7 @@ pub(crate) struct Settings {
     /// With the name of the session's record.
     pub(crate) store: Option<(Store, String)>,
     pub(crate) secrets: Secrets,
+    pub(crate) vault: Vault,
     pub(crate) functions: Functions,
 }
 
@@ -75,14 +77,16 @@ impl SessionConfig {
         };
         self.functions.names().try_for_each(check_variable_name).map_err(blame("function"))?;
         self.store.iter().try_for_each(|(_, name)| store::check_name(name))?;
-        let browser = self.browser_options()?;
+        let vault = self.vault()?;
+        let browser = self.browser_options(&vault)?;
         let models = self.model_options()?;
         Ok(Settings {
             name: self.name.clone(),
             limits,
             max_value_bytes: within("max-value-bytes", self.max_value_bytes, 1..=usize::MAX)?,
             image_values: self.image_values,
-            secrets: self.all_secrets(browser.as_ref(), &models)?,
+            secrets: self.all_secrets(browser.as_ref(), &models, &vault)?,
+            vault,
             trace_dir: self.trace_dir.as_deref().map(trace::prepare_folder).transpose().map_err(blame("trace-dir"))?,
             store: self.store.clone(),
             functions: self.functions.clone(),
@@ -91,14 +95,14 @@ impl SessionConfig {
         })
     }
 
-    fn browser_options(&self) -> Result<Option<browser::Options>, Error> {
+    fn browser_options(&self, vault: &Vault) -> Result<Option<browser::Options>, Error> {
         let switches = Switches::check(&self.browser_args).map_err(blame("browser-arg"))?;
         let egress = self.egress_options(switches.wants_no_proxy)?;
         let first_context = self.first_context()?;
         let viewport = first_context.viewport.map_or(DEFAULT_VIEWPORT, |size| (size.width, size.height));
         let source = match &self.browser {
             BrowserChoice::None => return Ok(None),
-            BrowserChoice::Launch => browser::Source::Launch(self.launch_options(switches.passed)?),
+            BrowserChoice::Launch => browser::Source::Launch(self.launch_options(switches.passed, vault)?),
             BrowserChoice::CdpUrl(url) => {
                 self.remote_source(remote::Options::cdp_url(url).map_err(blame("cdp-url"))?, &egress.policy)?
             }
@@ -122,6 +126,7 @@ impl SessionConfig {
             files: self.files_dir.as_deref().map(open_files_dir).transpose()?,
             strict_selectors: self.strict_selectors,
             hang_timeout: self.hang_timeout,
+            vault: vault.clone(),
             egress,
         }))
     }
@@ -147,13 +152,14 @@ impl SessionConfig {
         Ok(options)
     }
 
-    fn launch_options(&self, args: Vec<String>) -> Result<browser::LaunchOptions, Error> {
+    fn launch_options(&self, args: Vec<String>, vault: &Vault) -> Result<browser::LaunchOptions, Error> {
         if let Some(folder) = self.user_data_dir.as_ref().filter(|folder| folder.is_file()) {
             return Err(Error::config("user-data-dir", format!("{} is a file, not a folder", folder.display())));
         }
         Ok(browser::LaunchOptions {
             executable: self.chrome_path.clone(),
             headed: self.headed,
+            forbids_certificate_exceptions: vault.has_sealed(),
             no_sandbox: self.no_sandbox,
             args,
             user_data_dir: self.user_data_dir.clone(),
@@ -223,12 +229,17 @@ impl SessionConfig {
         Ok(options)
     }
 
-    fn all_secrets(&self, browser: Option<&browser::Options>, models: &ai::Options) -> Result<Secrets, Error> {
+    fn all_secrets(
+        &self,
+        browser: Option<&browser::Options>,
+        models: &ai::Options,
+        vault: &Vault,
+    ) -> Result<Secrets, Error> {
         if self.secrets.iter().any(|secret| secret.chars().count() < MIN_SECRET_CHARS) {
             let message = format!("must have at least {MIN_SECRET_CHARS} characters, or ordinary text would match it");
             return Err(Error::config("secret", message));
         }
-        let mut secrets = [self.secrets.clone(), models.secrets()].concat();
+        let mut secrets = [self.secrets.clone(), models.secrets(), vault.spellings().collect()].concat();
         if let Some(browser) = browser {
             secrets.extend(browser.egress.routing.secrets());
             if let browser::Source::Remote(remote) = &browser.source {

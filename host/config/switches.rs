@@ -22,12 +22,15 @@ const REFUSED: [(&str, &str); 11] = [
     ("user-data-dir", "use Wasmwright's own --user-data-dir DIR"),
 ];
 
+const CERTIFICATE_CHECKS_OFF: [&str; 2] = ["ignore-certificate-errors", "allow-insecure-localhost"];
+
 #[derive(Default)]
 pub(super) struct Switches {
     /// For the browser, each with two dashes.
     pub(super) passed: Vec<String>,
     /// Whether one asked for no proxy at all, which is ours to follow.
     pub(super) wants_no_proxy: bool,
+    pub(super) skips_certificate_checks: bool,
 }
 
 impl Switches {
@@ -39,6 +42,8 @@ impl Switches {
             let switch =
                 switch.filter(|switch| !switch.is_empty()).ok_or("each must be one switch, such as --lang=de")?;
             let (name, value) = switch.split_once(['=', ' ']).unwrap_or((switch, ""));
+            switches.skips_certificate_checks |=
+                CERTIFICATE_CHECKS_OFF.iter().any(|off| off.eq_ignore_ascii_case(name));
             match (name.to_ascii_lowercase().as_str(), value.trim_matches(['\'', '"'])) {
                 ("no-proxy-server", _) | ("proxy-server", "direct://") | ("proxy-bypass-list", "*") => {
                     switches.wants_no_proxy = true;

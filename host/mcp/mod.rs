@@ -2,6 +2,7 @@
 //!
 //! Invariant: this module uses only the session's own interface, and knows neither Wasm nor CDP.
 
+mod description;
 mod input;
 pub(crate) mod message;
 mod outbox;

@@ -22,6 +22,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
+use super::description::describe;
 use super::input::{Input, Request};
 use super::schema;
 use crate::protocol::Site;
@@ -31,7 +32,7 @@ const NAME: &str = "code_execute";
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 
 static DEFINITION: LazyLock<model::Tool> = LazyLock::new(|| {
-    model::Tool::new(NAME, include_str!("description.md").trim_end(), schema::input::<Input>())
+    model::Tool::new(NAME, "", schema::input::<Input>())
         .with_title("Execute Stagehand V4 code")
         .with_raw_output_schema(schema::output::<Outcome>())
 });
@@ -95,6 +96,7 @@ impl Tool {
 
     fn definition(&self) -> model::Tool {
         let mut tool = DEFINITION.clone();
+        tool.description = Some(describe(&self.session.vault().expressions()).into());
         tool.output_schema = tool.output_schema.filter(|_| self.structured_content);
         tool
     }

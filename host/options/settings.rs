@@ -10,7 +10,8 @@ use anyhow::{Result, anyhow};
 use clap::{Args, ValueEnum, ValueHint};
 
 use super::flags::{Switch, positive, variable};
-use crate::{ImageValues, PrivateNetwork, RemotePolicy, SessionConfig, config};
+use super::secrets_file;
+use crate::{Error, ImageValues, PrivateNetwork, RemotePolicy, Secret, SessionConfig, config};
 
 const LIMITS: &str = "Limits";
 const BROWSER: &str = "Browser";
@@ -111,6 +112,9 @@ pub(crate) struct Settings {
     /// The only folder that a snippet's path options may read or write
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, help_heading = POLICY)]
     pub(crate) files_dir: Option<PathBuf>,
+    /// Passwords that snippets can use by name without being told them
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, help_heading = POLICY)]
+    pub(crate) secrets: Option<PathBuf>,
 
     /// Over MCP, show a returned PNG or JPEG as an image, or leave it in the value [default: show]
     #[arg(long, value_name = "FORM", ignore_case = true, help_heading = RESULTS)]
@@ -167,6 +171,14 @@ impl Settings {
         self.no_structured_content != Some(true)
     }
 
+    fn named_secrets(&self) -> Result<Vec<(String, Secret)>, Error> {
+        let load = |file| secrets_file::load(file, self.files_dir.as_deref());
+        self.secrets
+            .as_deref()
+            .map_or(Ok(Vec::new()), load)
+            .map_err(|cause| Error::config("secrets", format!("{cause:#}")))
+    }
+
     /// These settings on top of Stagehand's variables. Opening a session validates the result.
     pub(crate) fn session_config(&self, audience: Audience) -> Result<SessionConfig> {
         let is_local = audience != Audience::Tenant;
@@ -217,6 +229,7 @@ impl Settings {
         config = apply(config, self.proxy.clone(), SessionConfig::proxy);
         config = apply(config, self.ignore_https_errors, SessionConfig::ignore_https_errors);
         config = apply(config, self.files_dir.clone(), SessionConfig::files_dir);
+        config = apply(config, self.named_secrets()?, |config, (name, secret)| config.named_secret(name, secret));
         config = apply(config, self.trace_dir.clone(), SessionConfig::trace_dir);
         config = apply(config, self.model_base_url.clone(), SessionConfig::model_base_url);
         config = apply(config, self.snippet_models, SessionConfig::snippet_models);

@@ -20,6 +20,7 @@ pub(crate) enum Operation {
     Model(model::Operation),
     Display(Vec<u8>),
     CallFunction(FunctionCall),
+    Totp(String),
 }
 
 pub(crate) trait Host: Send + Sync {

@@ -195,6 +195,7 @@ impl session::Host for InstanceData {
                 Ok(self.operations.submit(site, 0, |_| slept.map(|()| Ok(Outcome::Done)).boxed()))
             }
             session::Operation::Display(image) => self.start(image.len(), Operation::Display(image), site),
+            session::Operation::Totp(name) => self.start(name.len(), Operation::Totp(name), site),
             session::Operation::CallFunction(call) => self.start(weight(&call), Operation::CallFunction(call), site),
         }
     }

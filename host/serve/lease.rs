@@ -26,7 +26,7 @@ pub(crate) async fn lease(http: HttpOptions, settings: Settings) -> Result<ExitC
     let Token { token, digest } = Token::generate()?;
     let tenants = Tenants::new(Runtime::new(RuntimeConfig::default())?, Keeping::ForOneLease);
     let entry = Entry { name: "lease".into(), digest, settings };
-    tenants.replace(vec![Listed { entry, storage_state: None, fault: None }])?;
+    tenants.replace(vec![Listed { entry, contents: Default::default(), fault: None }])?;
     let server = Server::start(tenants, Listener::bind("127.0.0.1:0", Tls::load(&http)?).await?, &http);
     writeln!(std::io::stdout(), "{}", json!({ "url": server.url, "token": token }))
         .context("cannot print the lease")?;

@@ -33,7 +33,7 @@ pub(super) enum Keeping {
 
 pub(super) struct Tenant {
     pub(super) entry: Entry,
-    storage_state: Option<Digest>,
+    contents: [Option<Digest>; 2],
     pub(super) session: Session,
     pub(super) mcp_sessions: Arc<McpSessions>,
     pub(super) bodies: BodyReader,
@@ -90,7 +90,7 @@ impl Tenants {
                     tracing::warn!(tenant = listed.entry.name, "goes on as it was, but a restart would fail: {fault}");
                     Ok(unchanged.clone())
                 }
-                (Some(unchanged), None) if unchanged.storage_state == listed.storage_state => Ok(unchanged.clone()),
+                (Some(unchanged), None) if unchanged.contents == listed.contents => Ok(unchanged.clone()),
                 _ => self.open(listed, predecessor),
             }
         });
@@ -115,7 +115,7 @@ impl Tenants {
     }
 
     fn open(&self, listed: Listed, predecessor: Option<&Arc<Tenant>>) -> Result<Arc<Tenant>> {
-        let Listed { entry, storage_state, fault } = listed;
+        let Listed { entry, contents, fault } = listed;
         fault.map_or(Ok(()), Err)?;
         let mut config = entry.session_config()?;
         if let Keeping::Stored(store) = &self.keeping {
@@ -135,7 +135,7 @@ impl Tenants {
             }
         };
         let (bodies, unread) = (BodyReader::new(), self.unread.account());
-        Ok(Arc::new(Tenant { entry, storage_state, session, mcp_sessions, bodies, unread, stop }))
+        Ok(Arc::new(Tenant { entry, contents, session, mcp_sessions, bodies, unread, stop }))
     }
 
     /// A revoked token's calls are cancelled. After any other change the running call may finish,

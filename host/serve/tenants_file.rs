@@ -42,8 +42,8 @@ impl Entry {
 /// An entry, and how the files that it names were found.
 pub(super) struct Listed {
     pub(super) entry: Entry,
-    /// Tells a reload that the file has other contents now.
-    pub(super) storage_state: Option<Digest>,
+    /// Of its storage-state and secrets files. They tell a reload that one has other contents now.
+    pub(super) contents: [Option<Digest>; 2],
     /// Why no session can be opened for it, such as a missing folder. That need not concern other tenants.
     pub(super) fault: Option<anyhow::Error>,
 }
@@ -125,16 +125,17 @@ impl Reader<'_> {
         let at_key = |(key, cause): (String, String)| {
             Fault(offsets.get(&key).copied().unwrap_or(start), format!("{key}: {cause}"))
         };
-        let config = entry.session_config().map_err(|error| Fault(start, error.to_string()))?;
         self.claims.add(&entry).map_err(|(key, cause)| at_key((key.into(), cause)))?;
-        let fault = config.validate().err().map(|error| match error {
-            Error::Config { setting, message } => at_key((normalize(setting), message)),
-            other => Fault(start, other.to_string()),
+        let fault = entry.session_config().and_then(|config| Ok(config.validate()?)).err().map(|error| {
+            match error.downcast_ref() {
+                Some(Error::Config { setting, message }) => at_key((normalize(setting), message.clone())),
+                _ => Fault(start, error.to_string()),
+            }
         });
-        // Validation has bounded the file's size.
-        let storage_state = entry.settings.storage_state.as_ref().filter(|_| fault.is_none());
-        let storage_state = storage_state.and_then(|path| std::fs::read(path).ok()).map(|bytes| Digest::of(&bytes));
-        Ok(Listed { entry, storage_state, fault: fault.map(|fault| self.locate(fault)) })
+        // Validation has bounded the files' sizes.
+        let contents = [&entry.settings.storage_state, &entry.settings.secrets]
+            .map(|path| Some(Digest::of(&std::fs::read(path.as_ref().filter(|_| fault.is_none())?).ok()?)));
+        Ok(Listed { entry, contents, fault: fault.map(|fault| self.locate(fault)) })
     }
 
     fn assign(&mut self, settings: &mut Settings, key: &str, value: &Spanned<DeValue>) -> Result<(), String> {
@@ -220,13 +221,16 @@ impl Claims {
             ("user_data_dir", &settings.user_data_dir),
             ("trace_dir", &settings.trace_dir),
             ("storage_state", &settings.storage_state),
+            ("secrets", &settings.secrets),
         ];
         for (key, path) in paths {
             let Some(path) = path.as_deref().map(real_path) else { continue };
             // In path order, whatever lies inside a folder directly follows it.
             let inside = self.paths.range(path.clone()..).take_while(|(other, _)| other.starts_with(&path));
             let around = path.ancestors().filter_map(|ancestor| self.paths.get(ancestor));
-            let rival = inside.map(|(_, claim)| claim).chain(around).find(|(_, owner)| owner != name);
+            // Nobody writes a secrets file, so an operator may give tenants the same one.
+            let is_rival = |(theirs, owner): &&(&str, String)| owner != name && [key, *theirs] != ["secrets"; 2];
+            let rival = inside.map(|(_, claim)| claim).chain(around).find(is_rival);
             if let Some((theirs, owner)) = rival {
                 let cause = format!("it overlaps the {theirs} of tenant {owner:?}; two tenants may not share it");
                 return Err((key, cause));

@@ -77,6 +77,9 @@ impl CallHost {
             (Operation::Browser { .. }, None) => ready(Err(no_browser())).boxed(),
             (Operation::Model(operation), _) => self.models.start(operation),
             (Operation::CallFunction(call), _) => self.session.settings.functions.call(call),
+            (Operation::Totp(name), _) => {
+                ready(self.session.settings.vault.current_code(&name).map(protocol::Outcome::Text)).boxed()
+            }
             // Taken now, so that a `display` with no `await` counts.
             (Operation::Display(bytes), _) => {
                 ready(self.output.lock().images.add(bytes).map(|()| protocol::Outcome::Done)).boxed()

@@ -14,6 +14,7 @@ mod queue;
 mod reply;
 mod runtime;
 mod stored;
+mod stored_secrets;
 mod turn;
 mod value;
 
@@ -73,14 +74,14 @@ impl Session {
             SessionBrowser::new(&settings.name, options, runtime.permits.clone(), in_use.clone(), notices.clone())
         };
         let browser = settings.browser.take().map(browser);
-        let stored = |(store, name)| StoredSession::new(store, name, browser.clone(), notices.clone());
+        let stored = |(store, name)| StoredSession::new(store, name, browser.clone(), notices.clone(), &settings.vault);
         let record = |folder| trace::Recorder::new(folder, &settings.name, settings.secrets.clone());
         let closed = CancellationToken::new();
         Self(Arc::new(Shared {
             sandbox: runtime.sandbox.clone(),
             stored: settings.store.take().map(stored),
             browser,
-            models: ai::Models::new(std::mem::take(&mut settings.models)),
+            models: ai::Models::new(std::mem::take(&mut settings.models), &settings.vault),
             recorder: settings.trace_dir.take().map(record),
             settings,
             queue: Queue::default(),
@@ -93,6 +94,11 @@ impl Session {
             usage: Mutex::default(),
             handler_logs: Mutex::default(),
         }))
+    }
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn vault(&self) -> &crate::vault::Vault {
+        &self.0.settings.vault
     }
 
     /// Runs a snippet after the calls that came before it.

@@ -13,11 +13,13 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::Shared;
 use super::permit::SessionBrowser;
+use super::stored_secrets::{Placeholders, StoredSecrets};
 use crate::browser::SavedContext;
 use crate::outcome::CallError;
 use crate::protocol::Notices;
 use crate::sandbox::{Ending, Thrown};
 use crate::store::new_version;
+use crate::vault::Vault;
 use crate::{Error, Store};
 
 const ERROR_NAME: &str = "StoreError";
@@ -29,12 +31,15 @@ const RETRY_INTERVAL: Duration = Duration::from_secs(5);
 struct Record {
     state: Box<RawValue>,
     browser: SavedContext,
+    /// Those that `state` and the settings may hold.
+    #[serde(default, skip_serializing_if = "Placeholders::is_empty")]
+    placeholders: Placeholders,
 }
 
 impl Default for Record {
     fn default() -> Self {
         let state = RawValue::from_string(EMPTY_STATE.into()).expect("valid JSON");
-        Self { state, browser: SavedContext::default() }
+        Self { state, browser: SavedContext::default(), placeholders: Placeholders::new() }
     }
 }
 
@@ -52,14 +57,22 @@ pub(super) struct StoredSession {
     name: String,
     browser: Option<Arc<SessionBrowser>>,
     notices: Notices,
+    secrets: StoredSecrets,
     /// Held across each exchange with the store.
     known: Mutex<Known>,
     following: OnceLock<AbortOnDropHandle<()>>,
 }
 
 impl StoredSession {
-    pub(super) fn new(store: Store, name: String, browser: Option<Arc<SessionBrowser>>, notices: Notices) -> Arc<Self> {
-        Arc::new(Self { store, name, browser, notices, known: Mutex::default(), following: OnceLock::new() })
+    pub(super) fn new(
+        store: Store,
+        name: String,
+        browser: Option<Arc<SessionBrowser>>,
+        notices: Notices,
+        vault: &Vault,
+    ) -> Arc<Self> {
+        let secrets = StoredSecrets::new(vault);
+        Arc::new(Self { store, name, browser, notices, secrets, known: Mutex::default(), following: OnceLock::new() })
     }
 
     /// Takes up the stored record, if it is not the one that this session has.
@@ -99,7 +112,7 @@ impl StoredSession {
         let mut known = self.known.lock().await;
         let browser = self.browser_part(&known);
         if browser != known.record.browser {
-            let record = Record { state: known.record.state.clone(), browser };
+            let record = self.record(known.record.state.clone(), browser);
             self.write(&mut known, record).await?;
         }
         Ok(())
@@ -132,12 +145,12 @@ impl StoredSession {
     async fn take_over(&self, own_version: Option<u64>) -> Result<Option<(u64, Arc<Record>)>, Error> {
         let mut attempts = 0;
         loop {
-            let Some((found, record)) = self.store.load::<Record>(&self.name).await? else { return Ok(None) };
+            let Some((found, record)) = self.load().await? else { return Ok(None) };
             let (version, record) = (new_version(), Arc::new(record));
             if Some(found) == own_version || attempts == TAKE_OVER_ATTEMPTS {
                 return Ok(Some((found, record)));
             }
-            if self.store.save(&self.name, Some(found), version, record.clone()).await? {
+            if self.save(Some(found), version, record.clone()).await? {
                 return Ok(Some((version, record)));
             }
             attempts += 1;
@@ -146,15 +159,15 @@ impl StoredSession {
 
     async fn save_state(&self, known: &mut Known, state: String) -> Result<bool, Error> {
         let state = RawValue::from_string(state).map_err(|cause| Error::Store(cause.to_string()))?;
-        let record = Record { state: state.clone(), browser: self.browser_part(known) };
+        let record = self.record(state.clone(), self.browser_part(known));
         if self.write(known, record).await? {
             return Ok(true);
         }
         // Another node may have run a call that left `state` alone, which is no reason to lose ours. The next call
         // takes up the result, as it would any other process's.
-        match self.store.load::<Record>(&self.name).await? {
+        match self.load().await? {
             Some((version, theirs)) if theirs.state.get() == known.record.state.get() => {
-                self.store.save(&self.name, Some(version), new_version(), Record { state, ..theirs }).await
+                self.save(Some(version), new_version(), Arc::new(self.record(state, theirs.browser))).await
             }
             _ => Ok(false),
         }
@@ -162,13 +175,27 @@ impl StoredSession {
 
     async fn write(&self, known: &mut Known, record: Record) -> Result<bool, Error> {
         let (version, record) = (new_version(), Arc::new(record));
-        let written = self.store.save(&self.name, known.version, version, record.clone()).await;
+        let written = self.save(known.version, version, record.clone()).await;
         match written {
             Ok(true) => *known = Known { version: Some(version), record, unconfirmed: None },
             Ok(false) => {}
             Err(_) => known.unconfirmed = Some(version),
         }
         written
+    }
+
+    async fn load(&self) -> Result<Option<(u64, Record)>, Error> {
+        let Some((version, record)) = self.store.load::<Record>(&self.name).await? else { return Ok(None) };
+        let renewed = self.secrets.renewed(&record, &record.placeholders);
+        Ok(Some((version, renewed.map_err(|cause| Error::Store(cause.to_string()))?.unwrap_or(record))))
+    }
+
+    async fn save(&self, expected: Option<u64>, version: u64, record: Arc<Record>) -> Result<bool, Error> {
+        self.store.save(&self.name, expected, version, self.secrets.redacted(record)).await
+    }
+
+    fn record(&self, state: Box<RawValue>, browser: SavedContext) -> Record {
+        Record { state, browser, placeholders: self.secrets.placeholders.clone() }
     }
 
     fn browser_part(&self, known: &Known) -> SavedContext {

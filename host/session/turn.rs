@@ -193,6 +193,7 @@ impl Turn {
             page: scope.map(Scope::page).cloned(),
             bindings,
             functions: settings.functions.names().map(str::to_owned).collect(),
+            secrets: settings.vault.placeholders(),
         };
         let limits = if self.call.background {
             self.session.jobs.limits

@@ -12,6 +12,7 @@ use crate::protocol::page::{Destination, Navigation};
 use crate::protocol::types::Header;
 use crate::protocol::{BrowserOperation, context, network, page};
 use crate::secrets::{MIN_SECRET_CHARS, urls};
+use crate::vault::is_placeholder;
 
 /// As much as a cookie can hold.
 pub(super) const MAX_CREDENTIAL_BYTES: usize = 4_096;
@@ -42,6 +43,10 @@ struct Collected {
 
 impl Collected {
     fn add(&mut self, value: &str) {
+        // It may follow a scheme, such as `Bearer`.
+        if value.rsplit(' ').next().is_some_and(is_placeholder) {
+            return;
+        }
         let fits = self.values.len() < MAX_PER_CALL && self.bytes + value.len() <= MAX_BYTES_PER_CALL;
         if fits && (1..=MAX_CREDENTIAL_BYTES).contains(&value.len()) && !self.values.iter().any(|known| known == value)
         {

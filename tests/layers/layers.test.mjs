@@ -23,7 +23,7 @@ const LAYERS = {
     'config',
     'trace ai',
     'browser sandbox outcome',
-    'service store',
+    'vault service store',
     'cdp egress files secrets stderr',
     'protocol os error long_waits seeded',
   ],

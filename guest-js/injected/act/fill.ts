@@ -3,6 +3,7 @@
 import { fail, notReady } from '../agent/stop.ts';
 import { isPassword } from '../dom/passwords.ts';
 import { preview } from '../dom/preview.ts';
+import { unmarkSecretField } from '../dom/secret-fields.ts';
 import { controlOf, isContentEditable, receivesKeys, requireEditable, requireVisible } from '../dom/state.ts';
 import { focusedElement } from '../dom/tree.ts';
 
@@ -90,6 +91,7 @@ export function fill(element: Element, value: string, force: boolean): Entry {
   selectText(control);
   if (force && !receivesKeys(control)) fail(`${preview(control)} cannot take focus, so it cannot be filled`);
   requireKeys(control);
+  unmarkSecretField(control);
   return { text, isPassword: isPassword(control) };
 }
 

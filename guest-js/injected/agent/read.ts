@@ -1,7 +1,9 @@
 // The properties that a snippet can read from an element.
 
 import { viewportRatio } from '../dom/geometry.ts';
+import { MASK } from '../dom/passwords.ts';
 import { preview } from '../dom/preview.ts';
+import { holdsShortSecret } from '../dom/secret-fields.ts';
 import { controlOf, isInState } from '../dom/state.ts';
 import { fullText, renderedText } from '../dom/text.ts';
 import { engine } from './memory.ts';
@@ -10,6 +12,7 @@ import { fail } from './stop.ts';
 
 function inputValue(element: Element): string {
   const control = controlOf(element);
+  if (holdsShortSecret(control)) return (control as HTMLInputElement).value && MASK;
   if (control.matches('input, textarea, select')) return (control as HTMLInputElement).value;
   fail(`${preview(element)} is not an <input>, <textarea> or <select> element; use innerText()`);
 }

@@ -18,6 +18,7 @@ use super::usage::Usage;
 use crate::service::{Secret, with_segments};
 
 /// One request for structured output.
+#[derive(Clone)]
 pub(super) struct Question {
     /// The schema's name, which some formats require.
     pub name: &'static str,

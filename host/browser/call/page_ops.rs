@@ -68,6 +68,9 @@ async fn in_frame(scope: &Scope, frame: &Frame, op: Operation, deadline: Deadlin
         Operation::AddTag(tag) => deadline.limit("the tag to load", tags::add(call, frame, tag)).await,
         Operation::Input(gesture) => {
             let _turn = deadline.limit("earlier input to the tab", async { Ok(tab.input.turn().await) }).await?;
+            if Box::pin(element::type_if_secret(&scope.elements, tab, &gesture, &deadline)).await? {
+                return Ok(Outcome::Done);
+            }
             let typed = match &gesture {
                 Gesture::TypeText(Keystrokes { text, .. }) | Gesture::InsertText(text) => Some(text),
                 Gesture::KeyPress(Keystrokes { text, .. }) if text.chars().count() == 1 => Some(text),

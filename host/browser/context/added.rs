@@ -88,6 +88,9 @@ pub(crate) async fn add(
         browser_context_id: String,
     }
     options.check()?;
+    if options.ignores_https_errors && shared.options.vault.has_sealed() {
+        return Err(Failure::policy("ignoreHTTPSErrors is not allowed in a session that has sealed secrets"));
+    }
     let _turn = shared.contexts.adding.lock().await;
     if shared.contexts.open.lock().len() > MAX_ADDED_CONTEXTS {
         return Err(Failure::policy(format!(

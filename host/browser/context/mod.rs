@@ -47,6 +47,7 @@ use crate::egress::{self, Egress};
 use crate::files::FilesDir;
 use crate::protocol::context::BrowserOrigin;
 use crate::protocol::{ContextId, FIRST_CONTEXT, Notices};
+use crate::vault::Vault;
 
 /// What the operator chose.
 #[derive(Clone)]
@@ -63,6 +64,7 @@ pub(crate) struct Options {
     pub strict_selectors: bool,
     pub hang_timeout: Duration,
     pub egress: egress::Options,
+    pub vault: Vault,
 }
 
 impl Options {

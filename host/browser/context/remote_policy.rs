@@ -2,13 +2,12 @@
 //!
 //! The interception belongs to the browser's own session. It sees every tab, frame and worker, and it comes after a
 //! snippet's routes, so it judges the URL that a route chose. It misses WebSockets, WebRTC and what a name resolves to.
+//! A session has one list of patterns, so those of sealed secrets are set here too, on any browser.
 
-use serde::Deserialize;
 use url::Url;
 
 use super::Context;
-use crate::cdp::network::ErrorReason;
-use crate::cdp::{self, Session, fetch};
+use crate::cdp::{Session, fetch};
 use crate::egress;
 use crate::protocol::Failure;
 use crate::protocol::context::BrowserOrigin;
@@ -23,25 +22,37 @@ pub(crate) fn check_url(context: &Context, url: &Url) -> Result<(), Failure> {
 
 /// Brings the interception in line with the policies. Without a host list, only our own ports cost a round trip.
 pub(crate) async fn sync(context: &Context) -> Result<(), Failure> {
-    if context.browser.origin == BrowserOrigin::Launched {
+    if !intercepts(context) {
         return Ok(());
     }
-    let is_listed = context.options.egress.policy.has_host_lists() || context.egress.domain_policy().is_some();
-    let globs = match is_listed {
-        true => vec!["*".to_owned()],
-        false => egress::protected_ports().into_iter().map(|port| format!("*:{port}/*")).collect(),
-    };
+    let vault = &context.options.vault;
+    let is_remote = context.browser.origin != BrowserOrigin::Launched;
+    let is_listed =
+        is_remote && (context.options.egress.policy.has_host_lists() || context.egress.domain_policy().is_some());
+    let mut globs = vault.fetch_patterns();
+    if is_listed {
+        globs.push("*".to_owned());
+    } else if is_remote {
+        globs.extend(egress::protected_ports().into_iter().map(|port| format!("*:{port}/*")));
+    }
     match context.browser.root.send(intercept(globs)).await {
         Err(error) if is_listed => {
             Err(Failure::policy(format!("the remote browser cannot enforce a host list: {error}")))
+        }
+        Err(error) if vault.has_sealed() => {
+            Err(Failure::policy(format!("the browser cannot pause requests for sealed secrets: {error}")))
         }
         _ => Ok(()),
     }
 }
 
+fn intercepts(context: &Context) -> bool {
+    context.browser.origin != BrowserOrigin::Launched || context.options.vault.has_sealed()
+}
+
 /// A document that was loaded before we came takes up the interception only when that of its own session changes.
 pub(crate) fn cover_existing_document(context: &Context, session: &Session) {
-    if context.browser.origin != BrowserOrigin::Launched {
+    if intercepts(context) {
         session.fire(intercept(vec!["none:".to_owned()]));
         session.fire(fetch::DisableParams::default());
     }
@@ -50,24 +61,4 @@ pub(crate) fn cover_existing_document(context: &Context, session: &Session) {
 fn intercept(globs: Vec<String>) -> fetch::EnableParams {
     let pattern = |glob| fetch::RequestPattern { url_pattern: Some(glob), ..Default::default() };
     fetch::EnableParams { patterns: Some(globs.into_iter().map(pattern).collect()), ..Default::default() }
-}
-
-pub(crate) fn judge_paused(context: &Context, event: &cdp::Event<'_>) -> Option<()> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Paused {
-        request_id: String,
-        request: Request,
-    }
-    #[derive(Deserialize)]
-    struct Request {
-        url: String,
-    }
-    let Paused { request_id, request } = event.decode()?;
-    if Url::parse(&request.url).is_ok_and(|url| check_url(context, &url).is_ok()) {
-        context.browser.root.fire(fetch::ContinueRequestParams::new(request_id));
-    } else {
-        context.browser.root.fire(fetch::FailRequestParams::new(request_id, ErrorReason::BlockedByClient));
-    }
-    Some(())
 }

@@ -9,10 +9,10 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::ElementScope;
-use super::aftermath;
 use super::protocol::{Aim, FilePayload, Purpose, Task};
 use super::query::Query;
 use super::retry::Retry;
+use super::{aftermath, typed_secrets};
 use crate::browser::deadline::Deadline;
 use crate::browser::input;
 use crate::browser::input::{Chord, KeyWatch, Keyboard};
@@ -38,6 +38,11 @@ struct Entry {
 /// Two round trips: one checks, focuses and selects, and one inserts.
 pub(super) async fn fill(query: &Query<'_>, options: &FillOptions, deadline: Deadline) -> Result<(), Failure> {
     let mut retry = Retry::for_input(query, deadline, "to be editable");
+    if let Some(pieces) = typed_secrets::find(query.scope, &options.value)? {
+        // A field for numbers would refuse the placeholder.
+        let agent = retry.until::<IgnoredAny>(&Task::Fill { value: "", force: options.force }).await?.agent;
+        return input::deliver(&agent.frame.tab, &deadline, typed_secrets::insert(&agent, &pieces)).await.map(drop);
+    }
     let focused = retry.until::<Entry>(&Task::Fill { value: &options.value, force: options.force }).await?;
     let (entry, frame) = (focused.value, focused.agent.frame);
     if let Some(notice) = entry.notice {
@@ -60,6 +65,10 @@ pub(super) async fn fill(query: &Query<'_>, options: &FillOptions, deadline: Dea
 pub(super) async fn type_text(query: &Query<'_>, keys: &Keystrokes, deadline: Deadline) -> Result<(), Failure> {
     let mut retry = Retry::for_input(query, deadline, "to take keys");
     let focused = retry.until::<Entry>(&Task::Focus { purpose: Purpose::Type }).await?;
+    if let Some(pieces) = typed_secrets::find(query.scope, &keys.text)? {
+        let typing = typed_secrets::type_keys(&focused.agent, &pieces, keys.delay);
+        return input::deliver(&query.frame.tab, &Deadline::after(0), typing).await.map(drop);
+    }
     if focused.value.is_password {
         query.scope.note_password(&keys.text);
     }

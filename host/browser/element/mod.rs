@@ -24,6 +24,7 @@ mod retry;
 mod scripts;
 mod snapshot;
 mod survey;
+mod typed_secrets;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -40,6 +41,7 @@ use protocol::{Purpose, Task};
 use query::Query;
 use read::json_outcome;
 use retry::Retry;
+pub(super) use typed_secrets::type_if_secret;
 
 use crate::browser::deadline::Deadline;
 use crate::browser::page::CallState;

@@ -19,7 +19,9 @@ use crate::protocol::{Event, EventKind};
 #[serde(rename_all = "camelCase")]
 pub(super) struct Request {
     pub url: String,
-    method: String,
+    #[serde(default)]
+    pub method: String,
+    #[serde(default)]
     pub headers: Headers,
     #[serde(default)]
     has_post_data: bool,
@@ -44,6 +46,14 @@ impl Request {
         self.method == "OPTIONS" && self.headers.list().iter().any(asks_leave)
     }
 
+    /// What the browser shows of the body, and whether that is all of it.
+    pub(super) fn body(&self) -> (Option<Vec<u8>>, bool) {
+        let entries = self.post_data_entries.as_deref().unwrap_or_default();
+        let parts: Vec<_> = entries.iter().filter_map(|entry| decode_base64(entry.bytes.as_ref()?).ok()).collect();
+        let is_whole = !self.has_post_data || (!parts.is_empty() && parts.len() == entries.len());
+        ((!parts.is_empty()).then(|| parts.concat()), is_whole)
+    }
+
     pub(super) fn into_info(
         self,
         source: &TabSession,
@@ -51,11 +61,9 @@ impl Request {
         frame: Option<&str>,
         kind: &str,
     ) -> RequestInfo {
-        let entries = self.post_data_entries.unwrap_or_default();
-        let parts: Vec<_> = entries.iter().filter_map(|entry| decode_base64(entry.bytes.as_ref()?).ok()).collect();
+        let (body, is_whole) = self.body();
         // The browser applies the limit itself, except to a paused request.
-        let post_data =
-            Some(parts.concat()).filter(|body| !parts.is_empty() && body.len() <= MAX_POST_DATA_BYTES as usize);
+        let post_data = body.filter(|body| body.len() <= MAX_POST_DATA_BYTES as usize);
         let frame = frame.and_then(|frame| state.frames.by_cdp_id(frame)).map(|frame| frame.id);
         RequestInfo {
             id: source.context.ids.next(),
@@ -64,7 +72,7 @@ impl Request {
             url: self.url,
             method: self.method,
             headers: self.headers.list(),
-            is_post_data_partial: self.has_post_data && (post_data.is_none() || parts.len() < entries.len()),
+            is_post_data_partial: self.has_post_data && (post_data.is_none() || !is_whole),
             post_data,
             resource_type: kind.to_lowercase(),
             is_navigation: kind == "Document",
@@ -126,7 +134,7 @@ pub(crate) fn handle(source: &TabSession, event: &cdp::Event) -> Option<()> {
             if state.frames.iter().any(is_for_it) {
                 state.restart_silence();
             }
-            state.network.add_wire_headers(request_id, direction, headers.list());
+            state.network.add_wire_headers(request_id, direction, source.context.options.vault.reseal(headers.list()));
         });
         Some(())
     };
@@ -151,6 +159,8 @@ fn started(source: &TabSession, state: &mut TabState, sent: WillBeSent) -> Optio
         return None;
     }
     let mut request = request.into_info(source, state, frame_id.as_deref(), &kind);
+    let body = request.post_data.as_deref().unwrap_or_default();
+    source.context.options.vault.report_strays(&request.url, &request.headers, body, &source.context.notices);
     if kind != "EventSource" {
         state.network.in_flight.start(&request_id, &request.url, request.frame, &loader_id, &source.session);
     }

@@ -7,6 +7,7 @@ mod idle;
 mod route_headers;
 mod routes;
 pub(super) mod routing;
+pub(super) mod sealing;
 pub(super) mod socket_routes;
 mod sockets;
 

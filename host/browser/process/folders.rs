@@ -41,7 +41,7 @@ impl Folders {
         let lasting = options.user_data_dir.as_ref().map(take).transpose()?;
         let profile = options.user_data_dir.clone().unwrap_or_else(|| private.profile());
         let named = options.args.iter().rev().find_map(|switch| switch.strip_prefix("--profile-directory="));
-        preferences::apply(&profile, named.unwrap_or("Default"))?;
+        preferences::apply(&profile, named.unwrap_or("Default"), options.forbids_certificate_exceptions)?;
         Ok(Self { profile, temporary, private, lasting, short })
     }
 

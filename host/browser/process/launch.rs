@@ -37,6 +37,8 @@ pub(crate) enum NoSandbox {
 pub(crate) struct LaunchOptions {
     pub executable: Option<PathBuf>,
     pub headed: bool,
+    /// Takes the way past a certificate's warning page away.
+    pub forbids_certificate_exceptions: bool,
     pub no_sandbox: NoSandbox,
     pub args: Vec<String>,
     pub user_data_dir: Option<PathBuf>,

@@ -31,15 +31,18 @@ fn our_settings() -> [(&'static str, &'static str, Value); 5] {
     ]
 }
 
+const NO_CERTIFICATE_EXCEPTIONS: (&str, &str, Value) = ("ssl", "error_override_allowed", Value::Bool(false));
+
 /// Covers the profile that is named, and every other in the folder, since Chromium may open the last one used.
-pub(super) fn apply(user_data_dir: &Path, profile: &str) -> io::Result<()> {
+pub(super) fn apply(user_data_dir: &Path, profile: &str, forbids_certificate_exceptions: bool) -> io::Result<()> {
     let named = user_data_dir.join(profile);
     os::create_private_dir(&named)?;
     for folder in profiles_in(user_data_dir)?.iter().filter(|folder| **folder != named).chain([&named]) {
         let mut preferences = read(folder)?;
         take_out(&mut preferences);
         let mut replaced = Map::new();
-        for (section, name, value) in our_settings() {
+        let optional = forbids_certificate_exceptions.then_some(NO_CERTIFICATE_EXCEPTIONS);
+        for (section, name, value) in our_settings().into_iter().chain(optional) {
             let settings = preferences.entry(section).or_insert(Value::Null);
             if !settings.is_object() {
                 *settings = json!({});
@@ -72,7 +75,8 @@ pub(super) fn restore(user_data_dir: &Path) -> io::Result<()> {
 /// False if our settings were not there.
 fn take_out(preferences: &mut Preferences) -> bool {
     let Some(replaced) = preferences.shift_remove(REPLACED) else { return false };
-    for (section, name, _) in our_settings() {
+    let optional = replaced.get(NO_CERTIFICATE_EXCEPTIONS.1).map(|_| NO_CERTIFICATE_EXCEPTIONS);
+    for (section, name, _) in our_settings().into_iter().chain(optional) {
         let Some(Value::Object(settings)) = preferences.get_mut(section) else { continue };
         match &replaced[name] {
             Value::Null => settings.shift_remove(name),

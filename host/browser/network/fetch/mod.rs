@@ -55,9 +55,10 @@ pub(super) async fn run(context: &Context, quota: &FetchQuota, options: FetchReq
     let waiting_for = format!("the response to {} {}", request.method, request.url);
     let work = async {
         let _turn = quota.requests.acquire().await;
-        let client = context.egress.client(options.ignore_https_errors || context.ignores_https_errors()).await;
+        let ignores_https_errors = options.ignore_https_errors || context.ignores_https_errors();
+        let client = context.egress.client(ignores_https_errors).await;
         let client = client.map_err(|error| Failure::other(format!("cannot set up the HTTP client: {error}")))?;
-        let sender = Sender { context, client, credentials, max_retries: options.max_retries };
+        let sender = Sender { context, client, credentials, ignores_https_errors, max_retries: options.max_retries };
         let response = sender.follow_redirects(request, options.max_redirects.min(MAX_REDIRECTS)).await?;
         response::read(response, &quota.bodies).await.map(Outcome::Fetched)
     };
@@ -81,6 +82,7 @@ struct Sender<'a> {
     context: &'a Context,
     client: &'a Client,
     credentials: Option<Credentials>,
+    ignores_https_errors: bool,
     max_retries: u32,
 }
 
@@ -132,7 +134,8 @@ impl Sender<'_> {
             let pairs = cookies::header_for(context, &request.url).await?;
             cookie = HeaderValue::from_bytes(pairs.as_bytes()).ok().filter(|pairs| !pairs.is_empty());
         }
-        let response = self.send(request, cookie).await?;
+        let unsealed = request.unsealed(&context.options.vault, !self.ignores_https_errors, &context.notices).await?;
+        let response = self.send(unsealed.as_ref().unwrap_or(request), cookie).await?;
         let set_cookie = response.headers().get_all(header::SET_COOKIE).iter();
         cookies::accept(context, &request.url, &set_cookie.map(|line| header_text(line).into()).collect::<Vec<_>>())
             .await;

@@ -3,14 +3,16 @@
 use std::borrow::Cow;
 
 use bytes::Bytes;
+use futures_util::TryStreamExt;
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use reqwest::multipart::{Form, Part};
 use reqwest::{Client, Method, RequestBuilder, StatusCode};
 use url::Url;
 
-use crate::protocol::Failure;
 use crate::protocol::network::{FetchBody, FormValue};
 use crate::protocol::types::Header;
+use crate::protocol::{Failure, Notices};
+use crate::vault::{Outgoing, Vault};
 
 const MAX_HEADERS: usize = 256;
 /// The client writes a form's parts through streams nested one in another.
@@ -81,10 +83,45 @@ impl Request {
             Body::Bytes(bytes) if bytes.is_empty() && takes_body => builder.header(header::CONTENT_LENGTH, 0),
             Body::Bytes(bytes) if bytes.is_empty() => builder,
             Body::Bytes(bytes) => builder.body(bytes.clone()),
-            Body::Form(fields) => {
-                builder.multipart(fields.iter().try_fold(Form::new().percent_encode_noop(), Field::append)?)
-            }
+            Body::Form(fields) => builder.multipart(form_of(fields)?),
         })
+    }
+
+    /// A copy with the values of the sealed secrets that are bound to this URL, if it has any. A redirect follows from
+    /// the original, and so takes no value along.
+    pub(super) async fn unsealed(
+        &self,
+        vault: &Vault,
+        checks_certificates: bool,
+        notices: &Notices,
+    ) -> Result<Option<Self>, Failure> {
+        if vault.is_empty() {
+            return Ok(None);
+        }
+        let header = |(name, value): (&HeaderName, &HeaderValue)| Header {
+            name: name.to_string(),
+            value: header_text(value).into(),
+        };
+        let mut headers: Vec<_> = self.headers.iter().map(header).collect();
+        let body = match &self.body {
+            Body::Bytes(bytes) => bytes.clone(),
+            Body::Form(fields) => {
+                let form = form_of(fields)?;
+                let value = format!("multipart/form-data; boundary={}", form.boundary());
+                headers.push(Header { name: header::CONTENT_TYPE.to_string(), value });
+                let chunks = form.into_stream().try_collect::<Vec<Bytes>>().await;
+                chunks.map_err(|error| Failure::other(error.to_string()))?.concat().into()
+            }
+        };
+        vault.report_strays(self.url.as_str(), &headers, &body, notices);
+        let (url, method) = (self.url.clone(), self.method.to_string());
+        let mut outgoing = Outgoing { url, method, headers, body, is_body_whole: true, checks_certificates };
+        let changed = vault.unseal(&mut outgoing, notices);
+        if !changed.headers && !changed.body {
+            return Ok(None);
+        }
+        let (headers, body) = (header_map(&outgoing.headers)?, Body::Bytes(outgoing.body));
+        Ok(Some(Self { url: outgoing.url, method: self.method.clone(), headers, body }))
     }
 
     /// Becomes the request that the Fetch standard makes after this redirect.
@@ -134,6 +171,10 @@ impl Field {
         }
         Ok(form.part(field.name.clone(), part))
     }
+}
+
+fn form_of(fields: &[Field]) -> Result<Form, Failure> {
+    fields.iter().try_fold(Form::new().percent_encode_noop(), Field::append)
 }
 
 /// Escapes a name as browsers do in a form, so that it cannot end its quotes or its line.
