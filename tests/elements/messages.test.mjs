@@ -37,7 +37,7 @@ test('a wait says which step of the locator left nothing', async () => {
     await timeoutOf("page.getByRole('button', { name: 'Pay' })"),
     /<button>Pay<\/button> would match.*hidden/,
   );
-  assert.match(await timeoutOf("page.locator('video')"), /no element matches\. page\.snapshot\(\)/);
+  assert.match(await timeoutOf("page.locator('video')"), /no element matches\. page\.look\(\)/);
 });
 
 test('a wait points to the frame that holds a match', async () => {

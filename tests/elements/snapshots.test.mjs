@@ -114,7 +114,8 @@ test('no view shows a password, not even in the name of what is around it', asyn
   await open(`<table><tr><td>Secret<td><input type="password" value="hunter2"></table>
     <label><input type="checkbox"> Use <input autocomplete="current-password" value="hunter2"></label>
     <input style="-webkit-text-security: disc" value="hunter2">`);
-  const views = await value(`return [await page.look(), await page.snapshot(), await page.snapshot({ interactive: true }),
+  const views =
+    await value(`return [await page.look(), await page.snapshot(), await page.snapshot({ interactive: true }),
     await page.ariaSnapshot(), await page.ariaSnapshotJSON({ mode: 'ai' }), await page.markdown()];`);
   for (const view of views.map((view) => JSON.stringify(view))) {
     assert.doesNotMatch(view, /hunter2/);

@@ -9,7 +9,7 @@ import { Page } from './tabs/page.ts';
 
 type Advice = Record<string, string>;
 
-const PICK = 'find elements with page.snapshot()';
+const PICK = 'find elements with page.look()';
 const TRACING = 'start the server with --trace-dir';
 const CDP = "a snippet has no raw CDP; use the page's own methods or page.evaluate";
 const CONNECTION = 'load the URL with page.goto, whose response has it';
@@ -52,7 +52,7 @@ refuse(
   },
   {
     credentials: 'log in with a password, or with context.addCookies',
-    debugger: 'use console.log and page.snapshot()',
+    debugger: 'use console.log and page.look()',
     tracing: TRACING,
   },
 );

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::json;
 
+use crate::browser::context::device;
 use crate::browser::deadline::Deadline;
 use crate::browser::element;
 use crate::browser::element::ElementScope;
@@ -91,6 +92,7 @@ pub(crate) async fn take(
         }
         let ids = if options.ids { element::id_boxes(elements, tab, deadline).await? } else { Vec::new() };
         let (image, area) = capture(tab, &options, element).await?;
+        device::restore_touch(&call.context, tab);
         decode_base64(&if ids.is_empty() { image } else { with_ids(tab, &options, image, area, ids).await? })
     };
     let image = deadline.limit("the screenshot", take).await?;
@@ -111,6 +113,8 @@ struct VisualViewport {
     page_y: f64,
     client_width: f64,
     client_height: f64,
+    /// Below 1 when a phone shows a page that is wider than its screen.
+    scale: f64,
 }
 
 #[derive(Deserialize)]
@@ -147,7 +151,7 @@ async fn capture(tab: &Tab, options: &ScreenshotOptions, element: Option<Rect>) 
         tab.session.ask(page::GetLayoutMetricsParams::default()).await?;
     let emulated = tab.state().settings.viewport;
     let (width, height) = emulated.map_or((view.client_width, view.client_height), |viewport| {
-        (viewport.size.width.into(), viewport.size.height.into())
+        (f64::from(viewport.size.width) / view.scale, f64::from(viewport.size.height) / view.scale)
     });
     let visible = Rect { x: view.page_x, y: view.page_y, width, height };
     let area = match (element, &options.area) {
@@ -160,7 +164,8 @@ async fn capture(tab: &Tab, options: &ScreenshotOptions, element: Option<Rect>) 
         return Err(Failure::other("the area to capture is empty, or lies outside the page"));
     }
     let density = emulated.map_or(1.0, |viewport| viewport.device_scale_factor);
-    let scale = if options.css_scale { 1.0 / density } else { 1.0 };
+    let zoom = if emulated.is_some() && area == visible { view.scale } else { 1.0 };
+    let scale = if options.css_scale { zoom / density } else { zoom };
     if area.width * area.height * (density * scale).powi(2) > MAX_PIXELS {
         return Err(Failure::policy(format!("a screenshot is limited to {} megapixels; use clip", MAX_PIXELS / 1e6)));
     }

@@ -59,6 +59,13 @@ pub(super) fn apply_to_process(context: &Context, session: &Session) {
     }
 }
 
+/// Chromium forgets it after a screenshot that reaches beyond the viewport.
+pub(crate) fn restore_touch(context: &Context, tab: &Tab) {
+    if context.context_of(tab).is_ok_and(|own| own.own_options.has_touch) && tab.state().settings.follows_options {
+        tab.session.fire(emulation::SetTouchEmulationEnabledParams::new(true));
+    }
+}
+
 /// Only a page can say whether it knows a time zone.
 pub(crate) async fn check_time_zone(context: &Context, tab: &Tab) -> Result<(), Failure> {
     let Some(zone) = &context.own_options.timezone_id else { return Ok(()) };

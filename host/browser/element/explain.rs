@@ -72,7 +72,7 @@ pub(super) async fn absence(query: &Query<'_>) -> String {
         tokio::join!(timeout(TIME_LIMIT, match_in_other_frame(query)), timeout(TIME_LIMIT, near_matches(query)));
     let hints: Vec<_> = [elsewhere, near].into_iter().flatten().flatten().collect();
     if hints.is_empty() {
-        return "no element matches. page.snapshot() shows what is there".into();
+        return "no element matches. page.look() shows what is there".into();
     }
     format!("no element matches.\n{}", hints.join("\n"))
 }

@@ -6,7 +6,6 @@ import { begin, type MethodCall } from '../core/call.ts';
 import * as is from '../core/checks.ts';
 import { files, toUploads } from '../core/files.ts';
 import { maybe, takeJson } from '../core/host.ts';
-import { keysOf } from '../tabs/input.ts';
 import { captureElement } from '../tabs/screenshot.ts';
 import { act } from './overlays.ts';
 import { onElement } from './run.ts';
@@ -137,7 +136,7 @@ export function withActions<Base extends ScopedClass>(base: Base) {
 
     async press(key: unknown, options?: unknown): Promise<void> {
       const call = beginOn(this, 'press');
-      const val = { text: keysOf(call, key), delay: is.millis(call.options(options, KEYS).delay) };
+      const val = { text: call.argument('key', key, is.string), delay: is.millis(call.options(options, KEYS).delay) };
       await act(call, this[TARGET], { tag: 'press', val });
     }
 

@@ -5,21 +5,12 @@ import type { FrameId, Point } from 'wasmwright:snippet/types';
 import { begin, type MethodCall } from '../core/call.ts';
 import * as is from '../core/checks.ts';
 import { onFrame } from '../core/host.ts';
-import { preview } from '../core/preview.ts';
 
 const MISTAKE_RATE = 0.1;
 
 const DELAY = { delay: is.duration };
 const BUTTON = { button: is.mouseButton, clickCount: is.wholeNumber(0) };
 const DRAG = { button: is.mouseButton, steps: is.wholeNumber(1), delay: is.duration, route: is.listOf(is.point) };
-
-/** A key or chord. Only Stagehand's `keyPress` takes a character that the US keyboard lacks. */
-export function keysOf(call: MethodCall, given: unknown): string {
-  const keys = call.argument('key', given, is.string);
-  const unknown = keys.split('+').find((name) => /\P{ASCII}/u.test(name));
-  if (unknown === undefined) return keys;
-  throw call.error(`Unknown key: ${preview(unknown)}. It is not on the US keyboard; use keyboard.type() or fill()`);
-}
 
 export async function send(call: MethodCall, frame: FrameId, gesture: Gesture): Promise<void> {
   await onFrame(call, frame, { tag: 'input', val: gesture });
@@ -103,17 +94,16 @@ export class Keyboard {
 
   async down(key: unknown): Promise<void> {
     const call = begin('keyboard.down');
-    await send(call, this.#frame, { tag: 'key-down', val: keysOf(call, key) });
+    await send(call, this.#frame, { tag: 'key-down', val: call.argument('key', key, is.string) });
   }
 
   async up(key: unknown): Promise<void> {
     const call = begin('keyboard.up');
-    await send(call, this.#frame, { tag: 'key-up', val: keysOf(call, key) });
+    await send(call, this.#frame, { tag: 'key-up', val: call.argument('key', key, is.string) });
   }
 
-  async press(key: unknown, options?: unknown): Promise<void> {
-    const call = begin('keyboard.press');
-    await pressKey(call, this.#frame, keysOf(call, key), options);
+  press(key: unknown, options?: unknown): Promise<void> {
+    return pressKey(begin('keyboard.press'), this.#frame, key, options);
   }
 
   type(text: unknown, options?: unknown): Promise<void> {
