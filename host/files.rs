@@ -1,4 +1,4 @@
-//! The operator's files folder (`--files-dir`), the only place that a snippet's `path` options can reach.
+//! The operator's files folder (`--files-dir`), the only place that a snippet's `files` and `path` options can reach.
 //!
 //! Every access goes through the folder's open handle, so the kernel refuses a link that leads out, even one that
 //! appears in the middle of the access. The methods block: call them off the async workers.
@@ -16,6 +16,7 @@ use crate::protocol::Failure;
 pub(crate) const MAX_READ_BYTES: u64 = 50 * 1024 * 1024;
 const MAX_PATH_BYTES: usize = 1024;
 const MAX_PATH_DEPTH: usize = 32;
+const MAX_LISTED_ENTRIES: usize = 10_000;
 
 /// Who may read a file that is written.
 #[derive(Clone, Copy)]
@@ -85,8 +86,35 @@ impl FilesDir {
         })
     }
 
-    /// The path relative to the folder, with no `.` or `..` left in it.
+    /// Sorted, with a slash after the name of each folder.
+    pub(crate) fn list(&self, path: &str) -> Result<Vec<String>, Failure> {
+        let fail = |error| describe(path, "list", &error);
+        let mut names = Vec::new();
+        for entry in self.0.handle.read_dir(Path::new(".").join(self.relative(path)?)).map_err(fail)? {
+            if names.len() == MAX_LISTED_ENTRIES {
+                return Err(Failure::policy(format!(
+                    "a folder of more than {MAX_LISTED_ENTRIES} entries cannot be listed; read its files by name"
+                )));
+            }
+            let entry = entry.map_err(fail)?;
+            let slash = if entry.file_type().is_ok_and(|kind| kind.is_dir()) { "/" } else { "" };
+            names.push(format!("{}{slash}", entry.file_name().to_string_lossy()));
+        }
+        names.sort_unstable();
+        Ok(names)
+    }
+
+    /// As `relative`, for a file.
     fn locate(&self, path: &str) -> Result<PathBuf, Failure> {
+        let inside = self.relative(path)?;
+        if inside.as_os_str().is_empty() {
+            return Err(Failure::bad_argument(format!("{path:?} names no file")));
+        }
+        Ok(inside)
+    }
+
+    /// The path relative to the folder, with no `.` or `..` left in it.
+    fn relative(&self, path: &str) -> Result<PathBuf, Failure> {
         if path.len() > MAX_PATH_BYTES {
             return Err(Failure::policy(format!("a path is limited to {MAX_PATH_BYTES} bytes")));
         }
@@ -104,11 +132,10 @@ impl FilesDir {
                 Component::ParentDir | Component::RootDir | Component::Prefix(_) => return Err(outside(path)),
             }
         }
-        match inside.components().count() {
-            0 => Err(Failure::bad_argument(format!("{path:?} names no file"))),
-            1..=MAX_PATH_DEPTH => Ok(inside),
-            _ => Err(Failure::policy(format!("a path is limited to {MAX_PATH_DEPTH} levels"))),
+        if inside.components().count() > MAX_PATH_DEPTH {
+            return Err(Failure::policy(format!("a path is limited to {MAX_PATH_DEPTH} levels")));
         }
+        Ok(inside)
     }
 }
 

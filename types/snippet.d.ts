@@ -161,6 +161,7 @@ declare module 'playwright-core' {
     readonly origin: 'launched' | 'connected';
     readonly context: BrowserContext;
     readonly closed: boolean;
+    waitForEvent(event: 'context'): Promise<BrowserContext>;
   }
 
   interface Download {
@@ -256,6 +257,17 @@ declare global {
   const state: Record<string, any>;
   /** A placeholder for each of the operator's secrets, and `totp` for the current code of a seed. */
   const secrets: { totp(name: string): Promise<string> } & Readonly<Record<string, string>>;
+  /** The whole of the latest value that was truncated. */
+  // biome-ignore lint/suspicious/noExplicitAny: it holds whatever an earlier snippet returned.
+  const lastValue: any;
+  /** The server's `--files-dir`. */
+  const files: {
+    read(path: string, encoding?: string): Promise<string>;
+    readBytes(path: string): Promise<Uint8Array>;
+    write(path: string, data: string | Uint8Array): Promise<void>;
+    /** Sorted names. A folder's ends in a slash. */
+    list(folder?: string): Promise<string[]>;
+  };
   /** Shows a PNG or JPEG to the model. */
   function display(image: Uint8Array): Promise<void>;
   /** A section of the API reference, or the list of topics. */

@@ -12,6 +12,7 @@ import * as session from 'wasmwright:snippet/session';
 import * as web from 'wasmwright:snippet/web';
 import { z } from 'zod';
 import { bindPage } from './bindings.ts';
+import { files } from './files.ts';
 import { console } from './runtime/console.ts';
 import { begin } from './runtime/loop.ts';
 import { bindSecrets, secrets } from './runtime/secrets.ts';
@@ -29,6 +30,7 @@ const imports = { completions, context, element, model, network, page, session, 
 Object.assign(globalThis, {
   console,
   display,
+  files,
   secrets,
   lastValue: undefined,
   z,

@@ -143,7 +143,8 @@ fn set_up_worker(source: &TabSession) {
 fn set_up_document(source: &TabSession) {
     let TabSession { context, tab, session } = source;
     register(source, false);
-    session.fire(page::EnableParams::default());
+    // The event alone leaves the chooser as it is.
+    session.fire(page::EnableParams { enable_file_chooser_opened_event: Some(true) });
     frame_events::load_existing(context, tab, session);
     session.fire(page::SetLifecycleEventsEnabledParams::new(true));
     session.fire(runtime::EnableParams::default());

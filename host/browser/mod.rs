@@ -23,7 +23,7 @@ mod running;
 mod supervisor;
 
 pub(crate) use call::{PageState, ParkedScope, Scope};
-pub(crate) use context::{ContextOptions, Dimensions, Options, SavedContext, StorageState};
+pub(crate) use context::{CallFiles, ContextOptions, Dimensions, Options, SavedContext, StorageState};
 pub(crate) use process::{LaunchOptions, Loss, NoSandbox, Source, remote};
 #[cfg(feature = "cli")]
 pub(crate) use process::{downloaded, find_executable};

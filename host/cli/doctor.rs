@@ -122,7 +122,7 @@ fn check_tenants(report: &mut Report, given: &Given<'_>, defaults: &Settings) {
 
 /// Returns whether a launch is worth trying.
 fn check_launch_options(report: &mut Report, launch: &LaunchOptions) -> bool {
-    match browser::find_executable(launch.executable.as_deref()) {
+    match browser::find_executable(launch) {
         Ok(path) => report.ok("browser program", path.display()),
         Err(failure) => {
             let cure =

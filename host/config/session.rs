@@ -411,7 +411,7 @@ impl SessionConfig {
         Self { remote_policy, ..self }
     }
 
-    /// The only folder that a snippet's `path` options may read or write. By default there is none.
+    /// The only folder that a snippet's `files` and `path` options may read or write. By default there is none.
     pub fn files_dir(self, folder: impl Into<PathBuf>) -> Self {
         Self { files_dir: Some(folder.into()), ..self }
     }

@@ -30,6 +30,7 @@ pub(crate) struct Settings {
     pub(crate) max_value_bytes: usize,
     pub(crate) image_values: ImageValues,
     pub(crate) browser: Option<browser::Options>,
+    pub(crate) files: Option<FilesDir>,
     pub(crate) models: ai::Options,
     pub(crate) trace_dir: Option<PathBuf>,
     /// With the name of the session's record.
@@ -78,7 +79,8 @@ impl SessionConfig {
         self.functions.names().try_for_each(check_variable_name).map_err(blame("function"))?;
         self.store.iter().try_for_each(|(_, name)| store::check_name(name))?;
         let vault = self.vault()?;
-        let browser = self.browser_options(&vault)?;
+        let files = self.files_dir.as_deref().map(open_files_dir).transpose()?;
+        let browser = self.browser_options(&vault, files.clone())?;
         let models = self.model_options()?;
         Ok(Settings {
             name: self.name.clone(),
@@ -91,11 +93,12 @@ impl SessionConfig {
             store: self.store.clone(),
             functions: self.functions.clone(),
             browser,
+            files,
             models,
         })
     }
 
-    fn browser_options(&self, vault: &Vault) -> Result<Option<browser::Options>, Error> {
+    fn browser_options(&self, vault: &Vault, files: Option<FilesDir>) -> Result<Option<browser::Options>, Error> {
         let switches = Switches::check(&self.browser_args).map_err(blame("browser-arg"))?;
         let egress = self.egress_options(switches.wants_no_proxy)?;
         let first_context = self.first_context()?;
@@ -123,7 +126,7 @@ impl SessionConfig {
                 .transpose()
                 .map_err(|failure| Error::config("storage-state", failure.message))?,
             keeps_login_on_close: self.keeps_login_on_close,
-            files: self.files_dir.as_deref().map(open_files_dir).transpose()?,
+            files,
             strict_selectors: self.strict_selectors,
             hang_timeout: self.hang_timeout,
             vault: vault.clone(),

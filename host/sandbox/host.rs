@@ -8,7 +8,7 @@ use futures_util::future::BoxFuture;
 use crate::protocol::context::{BrowserOrigin, ContextInfo, TabInfo, WorkerInfo};
 use crate::protocol::network::{Exchange, RequestId, RouteChange};
 use crate::protocol::page::FrameInfo;
-use crate::protocol::session::{FunctionCall, LogLevel};
+use crate::protocol::session::{FileOperation, FunctionCall, LogLevel};
 use crate::protocol::{
     BrowserOperation, Event, EventKind, Failure, FrameId, Millis, OpResult, OwnerId, PageId, Site, model,
 };
@@ -20,6 +20,7 @@ pub(crate) enum Operation {
     Model(model::Operation),
     Display(Vec<u8>),
     CallFunction(FunctionCall),
+    File(FileOperation),
     Totp(String),
 }
 

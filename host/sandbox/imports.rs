@@ -197,6 +197,7 @@ impl session::Host for InstanceData {
             session::Operation::Display(image) => self.start(image.len(), Operation::Display(image), site),
             session::Operation::Totp(name) => self.start(name.len(), Operation::Totp(name), site),
             session::Operation::CallFunction(call) => self.start(weight(&call), Operation::CallFunction(call), site),
+            session::Operation::File(op) => self.start(weight(&op), Operation::File(op), site),
         }
     }
 }

@@ -14,7 +14,7 @@ use tokio::sync::watch;
 use super::Shared;
 use super::images::Displayed;
 use super::logs::Logs;
-use crate::browser::Scope;
+use crate::browser::{CallFiles, Scope};
 use crate::outcome::LogLevel;
 use crate::protocol::context::{BrowserOrigin, ContextInfo, TabInfo, WorkerInfo};
 use crate::protocol::network::{Exchange, RequestId, RouteChange};
@@ -36,6 +36,8 @@ pub(super) struct CallHost {
     session: Arc<Shared>,
     scope: Option<Scope>,
     models: ai::ModelCall,
+    /// A scope has its own, whose quota `path` options share.
+    files_without_browser: Arc<CallFiles>,
     output: Mutex<Output>,
     recording: Option<trace::Recording>,
     progress: Option<watch::Sender<Option<Site>>>,
@@ -52,7 +54,8 @@ impl CallHost {
             scope.watch_passwords();
         }
         let models = session.models.begin_call(scope.clone());
-        Self { session, scope, models, output: Mutex::default(), recording, progress }
+        let files_without_browser = Arc::new(CallFiles::new(session.settings.files.clone()));
+        Self { session, scope, models, files_without_browser, output: Mutex::default(), recording, progress }
     }
 
     pub(super) fn logs(&self) -> Logs {
@@ -79,6 +82,14 @@ impl CallHost {
             (Operation::CallFunction(call), _) => self.session.settings.functions.call(call),
             (Operation::Totp(name), _) => {
                 ready(self.session.settings.vault.current_code(&name).map(protocol::Outcome::Text)).boxed()
+            }
+            (Operation::File(operation), Some(scope)) => {
+                let scope = scope.clone();
+                async move { scope.files().serve(operation).await }.boxed()
+            }
+            (Operation::File(operation), None) => {
+                let files = self.files_without_browser.clone();
+                async move { files.serve(operation).await }.boxed()
             }
             // Taken now, so that a `display` with no `await` counts.
             (Operation::Display(bytes), _) => {

@@ -48,6 +48,8 @@ test('help gives the section of the reference for a class, a method or a loosely
     ' Locators ': 'Locator',
     page: 'Page',
     look: 'Look',
+    lastValue: 'Calls',
+    'files.write': 'Files',
     frameLocator: 'Frame',
     ElementHandle: 'Evaluate',
     BrowserContext: 'Context',

@@ -1,7 +1,7 @@
 // `install-browser` against a mock of Chrome for Testing, and `install-skill`.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { chromePath } from '../support/chromium.mjs';
@@ -69,6 +69,35 @@ async function fixture(t) {
       JSON.parse((await run(['run', '-e', 'return page.evaluate("navigator.userAgent")'])).stdout).value,
   });
 }
+
+test('without a browser, a call and doctor name install-browser, and download nothing', async (t) => {
+  if (['/opt/google/chrome/chrome', '/snap/bin/chromium'].some(existsSync))
+    return t.skip('a browser is found off PATH');
+  const { run, requests } = await fixture(t);
+  for (const args of [['run', '-e', 'await page.title()'], ['doctor']]) {
+    const { code, stdout } = await run(args, { PATH: '/nowhere' });
+    assert.match(stdout, /run `wasmwright install-browser`/);
+    assert.equal(code, 1);
+  }
+  assert.deepEqual(requests, []);
+});
+
+test('the stable build is fetched once, and the last one installed is launched with no flag', async (t) => {
+  const { install, run, launched, downloads, cache, version } = await fixture(t);
+  const chrome = join(cache, `chrome-${version}/chrome-${HERE}/chrome`);
+  for (const { code, stdout, stderr } of await Promise.all([install(), install()])) {
+    assert.deepEqual([code, stdout], [0, `${chrome}\n`], stderr);
+  }
+  assert.deepEqual(downloads(), [`/${version}/${HERE}/chrome-${HERE}.zip`]);
+  assert.equal(await launched(), 'chrome');
+
+  await install('--headless-shell');
+  assert.equal(await launched(), 'chrome-headless-shell');
+  // With no display, doctor stops after it has named the program.
+  const headedProgram = async (env) => /browser program: (.*)/.exec((await run(['doctor', '--headed'], env)).stdout)[1];
+  assert.equal(await headedProgram(), chrome);
+  assert.equal(await headedProgram({ CHROME_PATH: chromePath() }), chromePath());
+});
 
 test('an update keeps the version before it, which may be running, and removes older ones', async (t) => {
   const mock = await fixture(t);

@@ -39,6 +39,7 @@ after(() => Promise.all([server.close(), site.close()]));
 
 const DOWNLOAD = "const [download] = await Promise.all([page.waitForEvent('download'), page.click('a')]);";
 const WRITERS = {
+  'files.write': "await files.write(path, 'text')",
   'page.screenshot': 'await page.screenshot({ path })',
   'locator.screenshot': "await page.locator('a').screenshot({ path })",
   'page.pdf': 'await page.pdf({ path })',
@@ -46,6 +47,8 @@ const WRITERS = {
   'download.saveAs': `${DOWNLOAD} await download.saveAs(path)`,
 };
 const READERS = {
+  'files.read': 'await files.read(path)',
+  'files.readBytes': 'await files.readBytes(path)',
   setInputFiles: "await page.setInputFiles('input', path)",
   'fileChooser.setFiles': `const [chooser] = await Promise.all([page.waitForEvent('filechooser'), page.click('input')]);
     await chooser.setFiles(path)`,
@@ -60,6 +63,7 @@ const READERS = {
     await page.evaluate(() => { fetch('/routed').catch(() => {}); });
     await answered`,
 };
+const LISTER = 'await files.list(path)';
 const ESCAPES = [
   '../files-private/secret.png',
   'a/../../files-private/secret.png',
@@ -105,9 +109,17 @@ for (const [api, code] of Object.entries(READERS)) {
   });
 }
 
+test('files.list lists inside the folder and nowhere else', async () => {
+  const escapes = ['..', 'a/../..', outside, 'linked-folder', 'linked-folder/.'];
+  const [relative, absolute, fifo, ...refused] = await tryEach(['.', inside, 'fifo.png', ...escapes], LISTER);
+  assert.deepEqual([relative, absolute], ['ok', 'ok']);
+  assert.match(fifo, /cannot list/);
+  for (const [index, outcome] of refused.entries()) assert.match(outcome, /^PolicyError: /, escapes[index]);
+});
+
 test('without a files folder, every path is refused with the flag to set', () =>
   withServer([], async (bare) => {
-    for (const code of Object.values({ ...WRITERS, ...READERS })) {
+    for (const code of Object.values({ ...WRITERS, ...READERS, LISTER })) {
       assert.match((await tryEach(['plain.png'], code, bare))[0], /^PolicyError: .*--files-dir/, code);
     }
   }));

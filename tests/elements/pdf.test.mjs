@@ -1,4 +1,4 @@
-// The text of a PDF that a tab shows.
+// The text of a PDF that a tab shows, or has downloaded.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { deflateSync } from 'node:zlib';
@@ -36,46 +36,53 @@ const routes = {
 };
 for (const [name, file] of Object.entries(FILES)) {
   routes[`/${name}`] = sending(file);
+  routes[`/get/${name}`] = sending(file, { 'content-disposition': 'attachment' });
 }
 const { open, value, failure, site } = await startOnPages({ routes });
 
-const shown = (name) => `await page.goto('${site.origin}/${name}'); return page.look();`;
+const shown = (name) => `await page.goto('${site.origin}/${name}'); return page.markdown();`;
+const downloaded = (
+  name,
+) => `await page.goto('${site.origin}/'); await page.setContent('<a href="/get/${name}">Get</a>');
+  const [download] = await Promise.all([page.waitForEvent('download'), page.click('a')]);
+  return download.text();`;
 const requestsFor = (path) => site.requests.filter(({ url }) => url === path).map(({ method }) => method);
 
 test('a tab that shows a PDF gives its text, until it shows something else', async () => {
   assert.equal(await value(shown('pages#page=2')), '[Page 1 of 2]\nOne\nline two\n\n[Page 2 of 2]\nThree');
   assert.equal(await value(shown('invoice')), 'Invoice 77');
+  assert.match(await value('return page.look()'), /Invoice 77/);
   assert.deepEqual(requestsFor('/invoice'), ['GET']);
   await open('<p>Plain');
-  assert.deepEqual(await value('return [await page.look(), context.pages().length]'), ['Plain', 1]);
+  assert.deepEqual(await value('return [await page.markdown(), context.pages().length]'), ['Plain', 1]);
 });
 
 test('one behind a login, or in answer to a POST, is read with no second request', async () => {
   await open(
     '<form method="post" action="/order"><button>Order</button></form><script>document.cookie = "user=ada"</script>',
   );
-  assert.equal(await value("await page.click('button'); return page.look();"), 'Invoice 77');
+  assert.equal(await value("await page.click('button'); return page.markdown();"), 'Invoice 77');
   assert.equal(await value(shown('private')), 'Invoice 77');
   assert.deepEqual([requestsFor('/order'), requestsFor('/private')], [['POST'], ['GET']]);
 });
 
 test('so is one in a frame, and one that the page made', async () => {
   await open('<iframe src="/invoice"></iframe>');
-  const texts = await value(`const framed = await page.frames()[1].look();
+  const texts = await value(`const framed = await page.frameLocator('iframe').locator('body').markdown();
     const [popup] = await Promise.all([
       page.waitForEvent('popup'),
       page.evaluate(async () => void open(URL.createObjectURL(await (await fetch('/invoice')).blob()))),
     ]);
-    const made = await popup.look();
+    const made = await popup.markdown();
     await popup.close();
     return [framed, made];`);
   assert.deepEqual(texts, ['Invoice 77', 'Invoice 77']);
 });
 
-test('the text comes with filled fields and in any script', async () => {
-  assert.equal(await value(shown('form')), 'Order\nCity: Oslo');
-  assert.equal(await value(shown('japanese')), '日本');
-  assert.match(await value(shown('scan')), /has no text/);
+test('a download gives its text, with filled fields and in any script', async () => {
+  assert.equal(await value(downloaded('form')), 'Order\nCity: Oslo');
+  assert.equal(await value(downloaded('japanese')), '日本');
+  assert.match(await value(downloaded('scan')), /has no text/);
 });
 
 test('one that cannot be read, or is past a limit, fails with the cause', async () => {
@@ -87,8 +94,8 @@ test('one that cannot be read, or is past a limit, fails with the cause', async 
     bomb: /^PolicyError: .*unpacks to more than 256 MiB/,
   };
   for (const [file, cause] of Object.entries(causes)) {
-    const { name, message } = await failure(shown(file));
+    const { name, message } = await failure(downloaded(file));
     assert.match(`${name}: ${message}`, cause);
   }
-  assert.equal(await value(shown('invoice')), 'Invoice 77');
+  assert.equal(await value(downloaded('invoice')), 'Invoice 77');
 });

@@ -46,6 +46,14 @@ async fn a_binding_or_function_replaces_a_variable_that_is_not_reserved() {
 }
 
 #[tokio::test]
+async fn files_needs_no_browser_and_is_back_in_the_call_after_a_binding() {
+    let folder = tempfile::tempdir().unwrap();
+    let session = open(computing().files_dir(folder.path()));
+    assert!(session.execute(Call::new("files.push(1)").binding("files", json!([]))).await.is_ok());
+    assert_eq!(value(&session, "await files.write('a.txt', 'hi'); return files.list()").await, json!(["a.txt"]));
+}
+
+#[tokio::test]
 async fn functions_take_no_one_or_several_arguments() {
     #[derive(Deserialize)]
     struct Order {

@@ -49,8 +49,9 @@ for (const [what, code, said] of [
     'a failure that a route let through',
     `await page.route('**/*', (route) => route.continue());
     await load('/broken');
+    await load('/cut');
     await page.unrouteAll()`,
-    '1 failed request (GET /broken: 500)',
+    '2 failed requests (first: GET /broken: 500)',
   ],
   [
     'a run of faults',
@@ -104,6 +105,18 @@ test('a long error is cut after its secrets are removed, and leaves room for the
   const [notice] = await noticesOf(`await load('/broken');
     await page.addScriptTag({ content: "throw new Error('${'.'.repeat(183)}${KEY}${'.'.repeat(9000)}')" })`);
   assert.match(notice, /^The page had 1 uncaught error \(Error: \.{183}\[REDACTED\]\) and 1 failed request/);
+});
+
+test('a file chooser gets a notice unless the snippet listens, and one can be used afterwards', async () => {
+  const field = "await page.setContent('<input type=file>');";
+  const [notice, ...others] = await noticesOf(`${field} await page.click('input')`);
+  assert.match(notice, /^A file chooser opened with no listener.*setInputFiles.*filechooser/);
+  assert.deepEqual(others, []);
+  const { value, notices } = await server.execute(`
+    const [chooser] = await Promise.all([page.waitForEvent('filechooser'), page.click('input')]);
+    await chooser.setFiles({ name: 'a.txt', buffer: 'hi' });
+    return page.locator('input').evaluate((input) => input.files[0].name)`);
+  assert.deepEqual([value, notices], ['a.txt', undefined]);
 });
 
 test('a returned request shows its status, or why it failed', async () => {

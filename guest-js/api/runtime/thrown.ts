@@ -6,7 +6,7 @@ import { positionIn, sharpened } from './position.ts';
 
 const NO_MODULES =
   'Snippets load no modules. page, context, expect and z are already defined; ' +
-  'for files, use download.text() or setInputFiles({ name, mimeType, buffer }).';
+  'for files, use files.read(path), files.write(path, data), download.text() or setInputFiles({ name, mimeType, buffer }).';
 const IN_THE_PAGE = 'The snippet runs outside the page; use it inside page.evaluate(() => ...).';
 const LOST_VARIABLE =
   'A function in state is kept as its source, without the variables of the call that stored it. ' +

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use super::worker_scripts::WorkerScripts;
 use super::{PageState, context_ops, page_ops, page_state, sync_interception, worker_ops};
 use crate::browser::attach::service_workers;
-use crate::browser::context::{Context, downloads, intl};
+use crate::browser::context::{CallFiles, Context, downloads, intl};
 use crate::browser::deadline::Deadline;
 use crate::browser::element::ElementScope;
 use crate::browser::model::routes::RouteOwner;
@@ -100,6 +100,10 @@ impl Scope {
 
     pub(crate) fn hosted_session(&self) -> Option<remote::HostedSession> {
         self.context().browser.hosted.clone()
+    }
+
+    pub(crate) fn files(&self) -> &CallFiles {
+        &self.call.files
     }
 
     pub(crate) fn notices(&self) -> &Notices {

@@ -7,7 +7,8 @@ use tokio::sync::{Mutex, MutexGuard};
 use tokio_util::sync::CancellationToken;
 
 use crate::files::{FilesDir, Readers};
-use crate::protocol::Failure;
+use crate::protocol::session::{FileOperation, FileWrite};
+use crate::protocol::{Failure, OpResult, Outcome};
 
 const MAX_READ_BYTES_PER_CALL: u64 = 256 << 20;
 const MAX_WRITTEN_BYTES_PER_CALL: u64 = 2 << 30;
@@ -29,6 +30,22 @@ impl CallFiles {
     /// One access at a time, so a call holds one thread of the blocking pool, and the last write wins.
     pub(crate) async fn turn(&self) -> MutexGuard<'_, ()> {
         self.line.lock().await
+    }
+
+    /// For a snippet's `files`.
+    pub(crate) async fn serve(&self, operation: FileOperation) -> OpResult {
+        match operation {
+            FileOperation::Read(path) => self.read(&path).await.map(Outcome::Bytes),
+            FileOperation::Write(FileWrite { path, content }) => {
+                self.write(&path, content, Readers::Usual).await.map(|()| Outcome::Done)
+            }
+            FileOperation::ListFolder(path) => {
+                let folder = self.folder()?;
+                let _turn = self.turn().await;
+                let names = blocking(move || folder.list(&path)).await?;
+                Ok(Outcome::Json(serde_json::Value::from(names).to_string()))
+            }
+        }
     }
 
     pub(crate) async fn read(&self, path: &str) -> Result<Vec<u8>, Failure> {
@@ -65,8 +82,8 @@ impl CallFiles {
     pub(crate) fn folder(&self) -> Result<FilesDir, Failure> {
         self.folder.clone().ok_or_else(|| {
         Failure::policy(
-            "a path needs a files folder, and the operator has set none (--files-dir). Work with the bytes instead: \
-             display(await page.screenshot()), download.text(), or setInputFiles({ name, mimeType, buffer })",
+            "a path needs a files folder, and the operator has set none (--files-dir). Return the data, or work with \
+             the bytes: display(await page.screenshot()), download.text(), or setInputFiles({ name, mimeType, buffer })",
         )
     })
     }

@@ -44,7 +44,7 @@ use retry::Retry;
 pub(super) use typed_secrets::type_if_secret;
 
 use crate::browser::deadline::Deadline;
-use crate::browser::page::CallState;
+use crate::browser::page::{CallState, shown_pdf};
 use crate::protocol::element::{ElementState, Operation, StateWait};
 use crate::protocol::types::Rect;
 use crate::protocol::{Failure, Locator, OpResult, Outcome};
@@ -127,7 +127,9 @@ fn start<'a>(query: &'a Query<'a>, op: Operation, deadline: Deadline) -> BoxFutu
         Operation::Look(options) => look::take(query, options, deadline).boxed(),
         Operation::Markdown => Box::pin(async move {
             loading::wait_briefly(query.scope, &query.frame, deadline).await;
-            Ok(Outcome::Text(retry().until(&Task::Markdown).await?.value))
+            let found = retry().until(&Task::Markdown).await?;
+            let pdf = shown_pdf::text(&query.scope.call.context, &found.agent.frame, deadline).await?;
+            Ok(Outcome::Text(pdf.unwrap_or(found.value)))
         }),
     }
 }

@@ -146,6 +146,8 @@ pub(crate) struct Record {
     pub provisional: bool,
     pub paused: Option<Paused>,
     pub was_routed: bool,
+    /// A route has fulfilled or aborted it.
+    pub is_mocked: bool,
     pub route_headers: Option<RouteHeaders>,
     /// The body of an error that a route made up. The browser does not keep it for a script or a style sheet.
     pub mocked_body: Option<Vec<u8>>,
@@ -169,6 +171,7 @@ impl Record {
             provisional: false,
             paused: None,
             was_routed: false,
+            is_mocked: false,
             route_headers: None,
             mocked_body: None,
             redirected_to: None,

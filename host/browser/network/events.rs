@@ -1,11 +1,9 @@
 //! Turns Chromium's Network events into a tab's log, and into the events that a snippet hears.
 
-mod failures;
-
 use serde::Deserialize;
 use url::Url;
 
-use super::{MAX_POST_DATA_BYTES, routes, sockets};
+use super::{MAX_POST_DATA_BYTES, failures, routes, sockets};
 use crate::browser::context::TabSession;
 use crate::browser::model::requests::{Direction, Ending, Headers, Record, Response, request_bytes};
 use crate::browser::model::{FrameState, Pending, TabState};

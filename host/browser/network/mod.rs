@@ -1,6 +1,7 @@
 //! Serves the `network` interface of the boundary: the browser's requests, as its events report them.
 
 mod events;
+mod failures;
 mod fetch;
 mod har;
 mod idle;
@@ -22,7 +23,7 @@ pub(super) use self::events::handle;
 pub(super) use self::fetch::FetchQuota;
 pub(super) use self::idle::{describe_unfinished, wait_for_idle, wait_for_quiet};
 pub(super) use self::routes::sync_interception;
-use crate::browser::context::{CallFiles, Context, downloads, remote_policy};
+use crate::browser::context::{CallFiles, Context, downloads, hidden_tabs::pdf_text, remote_policy};
 use crate::browser::deadline::Deadline;
 use crate::browser::model::requests::{Direction, Ending, Record};
 use crate::browser::model::routes::RouteOwner;
@@ -112,6 +113,9 @@ pub(super) async fn run(
         }
         Operation::AwaitDownload(id) => deadline.limit("the download", downloads::wait(context, id)).await,
         Operation::ReadDownload(range) => deadline.limit("the download", downloads::read(context, files, range)).await,
+        Operation::ReadPdf(id) => {
+            deadline.limit("the PDF", Box::pin(pdf_text::of_download(context, files, id))).await.map(Outcome::Text)
+        }
         Operation::SaveDownload(target) => {
             deadline.limit("the download", downloads::save(context, files, target)).await
         }

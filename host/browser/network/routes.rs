@@ -167,9 +167,11 @@ pub(super) async fn answer(
             };
             let command = response(files, fulfilment).await?;
             let bytes = error_body.as_ref().map_or(0, Vec::len);
-            claim(&tab, request, bytes, |record| record.mocked_body = error_body).map(|(held, ())| {
-                held.session.send(fetch::FulfillRequestParams { request_id: held.fetch_id.into(), ..command })
-            })
+            claim(&tab, request, bytes, |record| (record.is_mocked, record.mocked_body) = (true, error_body)).map(
+                |(held, ())| {
+                    held.session.send(fetch::FulfillRequestParams { request_id: held.fetch_id.into(), ..command })
+                },
+            )
         }
         Verdict::Redirect(Redirection { url, response: fulfilment }) => {
             let location = vec![Header { name: "location".into(), value: url }];

@@ -15,8 +15,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::folders::Folders;
 use super::output::{Complaint, Output};
-use super::switches;
 use super::watchdog::Budget;
+use super::{downloaded, switches};
 use crate::cdp::{self, Transport};
 use crate::egress::Egress;
 use crate::os::{self, ProcessTree};
@@ -58,15 +58,15 @@ impl LaunchOptions {
     }
 }
 
-pub(crate) fn find_executable(configured: Option<&Path>) -> Result<PathBuf, Failure> {
-    match configured {
+pub(crate) fn find_executable(options: &LaunchOptions) -> Result<PathBuf, Failure> {
+    match &options.executable {
         Some(path) => which::which(path).map_err(|_| {
             Failure::other(format!("CHROME_PATH names {}, which is not an executable file", path.display()))
         }),
-        None => os::installed_browser().ok_or_else(|| {
+        None => downloaded::program(options.headed).or_else(os::installed_browser).ok_or_else(|| {
             Failure::other(
-                "no Chromium or Chrome was found on PATH; install one (on Debian: apt-get install chromium) \
-                 or set CHROME_PATH",
+                "no Chrome, Chromium or Edge was found; run `wasmwright install-browser`, install one yourself \
+                 (on Debian: apt-get install chromium), or set CHROME_PATH",
             )
         }),
     }
@@ -102,7 +102,7 @@ impl Process {
         viewport: (u32, u32),
         egress: &Egress,
     ) -> Result<(Box<dyn Transport>, Self), Failure> {
-        let executable = find_executable(options.executable.as_deref())?;
+        let executable = find_executable(options)?;
         Self::spawn_found(&executable, options, viewport, egress)
             .await
             .map_err(|cause| Failure::other(format!("could not start the browser {}: {cause}", executable.display())))

@@ -11,6 +11,8 @@ import { type Page, pageById } from '../tabs/page.ts';
 import { textOf } from './body.ts';
 
 const CHUNK_BYTES = 1 << 20;
+/** A PDF says that it is one within this many. */
+const HEAD_BYTES = 1024;
 
 async function* chunksOf(call: MethodCall, download: number): AsyncGenerator<Uint8Array> {
   for (let offset = 0; ; ) {
@@ -114,7 +116,11 @@ export class Download {
   }
 
   async text(): Promise<string> {
-    return textOf(await contentOf(begin('download.text'), this.#info.id));
+    const [call, download] = [begin('download.text'), this.#info.id];
+    const val = { download, offset: 0, length: HEAD_BYTES };
+    const head = textOf(take('bytes', await onNetwork(call, { tag: 'read-download', val })));
+    if (/^\s*%PDF-\d/.test(head)) return take('text', await onNetwork(call, { tag: 'read-pdf', val: download }));
+    return textOf(await contentOf(call, download));
   }
 
   async createReadStream(): Promise<DownloadStream> {

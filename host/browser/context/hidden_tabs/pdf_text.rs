@@ -4,14 +4,17 @@
 
 use std::time::Duration;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::timeout;
 
-use crate::browser::context::{Context, HiddenTab};
+use crate::browser::context::{CallFiles, Context, HiddenTab, downloads};
 use crate::browser::injected::injected;
 use crate::long_waits::long_wait;
-use crate::protocol::Failure;
+use crate::protocol::network::DownloadRange;
+use crate::protocol::{Failure, Outcome};
 
 /// In base64 it still fits in one message from the browser.
 const MAX_BYTES: usize = 50 << 20;
@@ -59,4 +62,29 @@ async fn parse(context: &Context, base64: String) -> Result<String, Failure> {
         Answer::Refusal(message) => Err(Failure::policy(message)),
         Answer::Failure(cause) => Err(unreadable(cause)),
     }
+}
+
+pub(crate) async fn of_download(context: &Context, files: &CallFiles, download: u32) -> Result<String, Failure> {
+    let bytes_from = |offset: usize| async move {
+        let range = DownloadRange { download, offset: offset as f64, length: u32::MAX };
+        match downloads::read(context, files, range).await? {
+            Outcome::Bytes(bytes) => Ok::<_, Failure>(bytes),
+            _ => Ok(Vec::new()),
+        }
+    };
+    // This also waits for the download to end.
+    if !bytes_from(MAX_BYTES).await?.is_empty() {
+        return Err(too_large());
+    }
+    let file = async {
+        let mut bytes = Vec::new();
+        loop {
+            let piece = bytes_from(bytes.len()).await?;
+            if piece.is_empty() {
+                return Ok(BASE64_STANDARD.encode(bytes));
+            }
+            bytes.extend(piece);
+        }
+    };
+    read(context, file).await
 }

@@ -36,8 +36,7 @@ fn count(TabSession { context, tab, .. }: &TabSession, frames: &FrameTree, recor
     // `goto` and its like give the snippet the response or the error.
     let is_snippets_own =
         request.is_navigation && request.frame.and_then(|id| frames.get(id)).is_some_and(|frame| !frame.is_led_by_page);
-    let is_mocked = record.was_routed && !record.has_wire_headers;
-    if is_mocked || is_snippets_own || BACKGROUND_TYPES.contains(&request.resource_type.as_str()) {
+    if record.is_mocked || is_snippets_own || BACKGROUND_TYPES.contains(&request.resource_type.as_str()) {
         return;
     }
     let page = frames.main().and_then(|main| Url::parse(&main.url).ok());
