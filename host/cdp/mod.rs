@@ -14,7 +14,7 @@ pub(crate) use chromiumoxide::cdp::browser_protocol::*;
 pub(crate) use chromiumoxide::cdp::js_protocol::{heap_profiler, runtime};
 pub(crate) use connection::{Connection, Driver, Error, Event, Reply, Session};
 pub(crate) use pipe::pipe;
-pub(crate) use transport::{MAX_MESSAGE_BYTES, Outgoing, Transport};
+pub(crate) use transport::{MAX_MESSAGE_BYTES, OVERSIZED_HEAD_BYTES, Outgoing, Transport};
 pub(crate) use untyped::Untyped;
 
 use crate::protocol::Failure;

@@ -6,11 +6,9 @@ use bytes::{Buf, BufMut, BytesMut};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::codec::{Decoder, Encoder, Framed};
 
-use super::{MAX_MESSAGE_BYTES, Outgoing, Transport};
+use super::{MAX_MESSAGE_BYTES, OVERSIZED_HEAD_BYTES, Outgoing, Transport};
 
 const READ_BUFFER_BYTES: usize = 64 << 10;
-/// Enough of an oversized message to hold its id.
-const OVERSIZED_HEAD_BYTES: usize = 64;
 
 pub(crate) fn pipe(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) -> Box<dyn Transport> {
     Box::new(Framed::with_capacity(stream, NulDelimited::new(MAX_MESSAGE_BYTES), READ_BUFFER_BYTES))
@@ -71,14 +69,14 @@ mod tests {
 
     #[test]
     fn an_oversized_message_keeps_its_head_and_spares_the_next() {
-        let mut codec = NulDelimited::new(100);
+        let mut codec = NulDelimited::new(20_000);
         let mut messages = Vec::new();
-        let wire = [vec![b'a'; 100], vec![b'b'; 101], vec![b'c'; 3], vec![]].join(&0);
+        let wire = [vec![b'a'; 20_000], vec![b'b'; 20_001], vec![b'c'; 3], vec![]].join(&0);
         let mut input = BytesMut::new();
         for chunk in wire.chunks(7) {
             input.extend_from_slice(chunk);
             messages.extend(std::iter::from_fn(|| codec.decode(&mut input).unwrap()));
         }
-        assert_eq!(messages, [vec![b'a'; 100], vec![b'b'; OVERSIZED_HEAD_BYTES], vec![b'c'; 3]]);
+        assert_eq!(messages, [vec![b'a'; 20_000], vec![b'b'; OVERSIZED_HEAD_BYTES], vec![b'c'; 3]]);
     }
 }

@@ -8,6 +8,8 @@ use serde::Serialize;
 
 /// A transport yields only the start of a longer message, which is enough to fail the command that asked for it.
 pub(crate) const MAX_MESSAGE_BYTES: usize = 72 << 20;
+/// Enough of that start to hold a reply's id, or a paused request's id and URL.
+pub(crate) const OVERSIZED_HEAD_BYTES: usize = 16 << 10;
 
 /// A command, which serializes to its wire form.
 #[derive(Debug, Serialize)]

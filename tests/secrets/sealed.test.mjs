@@ -280,8 +280,8 @@ for (const isAttached of [false, true]) {
       for (const { body } of site.requests) assert.ok(!hasValue(new URLSearchParams(body).getAll('user')));
     });
 
-    test('a body of over 4 MiB keeps its placeholder', async () => {
-      const sizes = [(4 << 20) - 100, 4 << 20];
+    test('a body of over 4 MiB keeps its placeholder, and one too large to be shown to us is sent too', async () => {
+      const sizes = [(4 << 20) - 100, 4 << 20, ...(isAttached ? [] : [40 << 20])];
       const replies = await value(`const replies = [];
         for (const size of ${JSON.stringify(sizes)}) replies.push(await page.evaluate(async ([form, size, headers]) =>
           (await fetch('/login', { method: 'POST', headers, body: form + '&a=' + 'a'.repeat(size) })).text(), [form, size, headers]));

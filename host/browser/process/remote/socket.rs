@@ -15,13 +15,11 @@ use futures_util::{Sink, SinkExt, Stream, StreamExt};
 use tokio::time::{Instant, Interval, MissedTickBehavior};
 
 use crate::cdp::browser::GetVersionParams;
-use crate::cdp::{MAX_MESSAGE_BYTES, Outgoing};
+use crate::cdp::{MAX_MESSAGE_BYTES, OVERSIZED_HEAD_BYTES, Outgoing};
 use crate::long_waits::long_wait;
 
 /// A WebSocket message cannot be skipped, so a larger one ends the connection.
 const MAX_SOCKET_MESSAGE_BYTES: usize = 256 << 20;
-/// Enough of an oversized message to hold its id.
-const OVERSIZED_HEAD_BYTES: usize = 64;
 const KEEP_ALIVE_EVERY: Duration = Duration::from_secs(15);
 /// After this many keep-alives with nothing heard, the other end is taken to be gone.
 const MAX_UNANSWERED: u32 = 2;
