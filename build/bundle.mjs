@@ -6,8 +6,10 @@
 import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
+import { readingOwnMembers } from './form-members.mjs';
 
 const ENTRY_SUFFIX = '.entry.ts';
+const WALKS_ELEMENTS = /^(element|engine|markdown)\./;
 const [packages, out] = process.argv.slice(2);
 const require = createRequire(join(packages, 'package.json'));
 const { build } = require('esbuild');
@@ -26,7 +28,7 @@ async function bundle(outfile, options, wrap) {
     write: false,
     ...options,
   });
-  await writeFile(join(out, outfile), wrap(`"use strict";${outputFiles[0].text}`));
+  await writeFile(join(out, outfile), await wrap(outputFiles[0].text));
   return Object.keys(metafile.inputs).filter((path) => path !== '<stdin>');
 }
 
@@ -41,8 +43,15 @@ const bundleApi = () =>
       minifyWhitespace: true,
       define: { PLAYWRIGHT_DEVICES: devices },
     },
-    (body) => `(load=>modules=>load(name=>modules[name],{}))((require,module)=>{${body};return module.exports})`,
+    (body) =>
+      `(load=>modules=>load(name=>modules[name],{}))((require,module)=>{"use strict";${body};return module.exports})`,
   );
+
+async function safeFromFormFields(body) {
+  const stdin = { contents: readingOwnMembers(body, require), resolveDir: 'guest-js/injected' };
+  const { outputFiles } = await build({ stdin, bundle: true, format: 'esm', minify: true, write: false });
+  return outputFiles[0].text;
+}
 
 // The export is assigned, since esbuild's code for exports calls methods of `Object`, which a page may have removed.
 const bundleInjected = (file) =>
@@ -55,13 +64,15 @@ const bundleInjected = (file) =>
       },
       format: 'esm',
       minify: true,
+      supported: { 'optional-chain': !WALKS_ELEMENTS.test(file) },
       // fake-timers asks for Node's `util` on any page that has a global named `process`.
       alias: { util: 'data:text/javascript,' },
       // These are no modules. pdf.js reads it only to load its image decoders.
       define: { 'import.meta.url': '""' },
       logOverride: { 'import-is-undefined': 'silent' },
     },
-    (body) => `(exported=>{${body};return exported})()`,
+    async (body) =>
+      `(exported=>{"use strict";${WALKS_ELEMENTS.test(file) ? await safeFromFormFields(body) : body};return exported})()`,
   );
 
 async function pdfCharacterMaps() {
@@ -82,7 +93,7 @@ const bundled = await Promise.all([bundleApi(), ...entries.map(bundleInjected)])
   process.exit(1);
 });
 
-const inputs = [...new Set(bundled.flat())];
+const inputs = [...new Set(bundled.flat()), 'build/form-members.mjs'];
 const packageOf = (path) => /.*node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(path)?.[1];
 const used = new Set([...inputs.map(packageOf).filter(Boolean), 'playwright-core']);
 await writeFile(join(out, 'packages.json'), JSON.stringify([...used].sort()));
