@@ -167,6 +167,57 @@ test('a snapshot has the same controls under the same ids, with their states and
   for (const id of seen.match(/\[\d+-\d+\]/g)) assert.ok(whole.includes(id) && interactive.includes(id), id);
 });
 
+test('a choice shows the state of its list item, below the summary that it belongs to', async () => {
+  const choices = '<ul><li class="selected"><a href="/a">All</a><li><a href="/y">Yes</a></ul>';
+  await open(
+    ['Staff', 'Active'].map((name) => `<details open><summary>${name}</summary>${choices}</details>`).join(''),
+  );
+  assert.deepEqual(withoutIds(await value(`return page.look({ find: 'All' });`)), [
+    '[] summary "Staff" (expanded)',
+    '  [] link "All" <.selected>',
+    '[] summary "Active" (expanded)',
+    '  [] link "All" <.selected>',
+  ]);
+});
+
+test("a code editor's hidden field says what it is", async () => {
+  await assertLooks(
+    '<div style="height: 0; overflow: hidden"><textarea></textarea></div><pre>select 1</pre><span><textarea></textarea></span>',
+    ["[] textbox (types at the editor's cursor)", 'select 1', '[] textbox'],
+  );
+});
+
+test('changed gives the whole when a page comes back with new ids', async () => {
+  const form = '<h1>Add user</h1><input aria-label="Name"><br><button>Save</button>';
+  await open(form);
+  await look();
+  await open(`${form}<p>Wrong</p>`);
+  const [changed, whole] = await value('return [await page.look({ changed: true }), await page.look()];');
+  assert.equal(changed, `(all is new)\n${whole}`);
+});
+
+test('fields named like members of the DOM change no view and no action', async () => {
+  const names = await value(`return page.evaluate(() => {
+    const names = ['labels', 'value', 'type', 'disabled', 'checked', 'host'];
+    for (const name in document.createElement('form')) names.push(name);
+    return names;
+  });`);
+  const seen = [];
+  for (const prefix of ['plain-', '']) {
+    await open(`<p>Top</p><form id="order" aria-label="Order" onsubmit="return false"><h2>Tools</h2>
+      ${[...names, 'id'].map((name) => `<input type="hidden" name="${prefix}${name}">`).join('')}
+      <label>City <input></label><button>Send</button></form><p>End</p>`);
+    const views = await value(`await page.getByLabel('City').fill('Oslo');
+      await page.getByRole('form').getByRole('button', { name: 'Send' }).click();
+      const { formattedTree, xpathMap } = await page.snapshot();
+      return [await page.look(), await page.locator('#order').look({ boxes: true }), formattedTree, ...Object.values(xpathMap),
+        await page.markdown(), await page.locator('body').ariaSnapshot(), await page.getByText('Tools').innerText()];`);
+    seen.push(views.flatMap(withoutIds));
+  }
+  assert.ok(seen[0].includes('  [] textbox "City" = "Oslo"'), seen[0].join('\n'));
+  assert.deepEqual(seen[1], seen[0]);
+});
+
 test('the first 5,000 elements that listen for clicks are found', async () => {
   await open(`${'<i>x</i><br>'.repeat(5001)}
     <script>for (const i of document.querySelectorAll('i')) i.addEventListener('click', () => {})</script>`);

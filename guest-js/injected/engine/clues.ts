@@ -98,11 +98,13 @@ export function cluesTo(control: Element): string {
   return normalizeSpace([short(identity), selector, ...rest.map(short)].join(' '));
 }
 
-/** Many a page shows which tab or choice is on by a class alone. */
+/** Many a page shows which tab or choice is on by a class alone, often on the list item that the control begins. */
 export function stateClassesOf(control: Element): string {
-  return STATE_CLASS.test(control.getAttribute('class') ?? '')
-    ? asSelector(classesOf(control).filter((name) => STATE_CLASS.test(name)))
-    : '';
+  const item = control.previousElementSibling ? null : control.parentElement;
+  const marked = [control, ...(item?.localName === 'li' ? [item] : [])].find((element) =>
+    STATE_CLASS.test(element.getAttribute('class') ?? ''),
+  );
+  return marked ? asSelector(classesOf(marked).filter((name) => STATE_CLASS.test(name))) : '';
 }
 
 /** Icon fonts draw with characters that mean nothing in any other font. */

@@ -79,6 +79,12 @@ function optionsOf(select: HTMLSelectElement, listsAll: boolean): string {
   return names.length > 0 ? ` of ${names.join(', ')}` : '';
 }
 
+/** Code editors take their keys through a field that they fold away, so `fill` adds to their text. */
+function feedsEditor(field: Element): boolean {
+  const holder = field.localName === 'textarea' ? field.parentElement : null;
+  return holder?.clientHeight === 0 && getComputedStyle(holder).overflowY === 'hidden';
+}
+
 function notesOn({ subject, role }: Drawn, focused: Element | null): string[] {
   const notes = statesOf(subject, focused);
   // Most controls are links, which have none of these.
@@ -91,6 +97,7 @@ function notesOn({ subject, role }: Drawn, focused: Element | null): string[] {
   if (subject.matches(':required, [aria-required=true]')) notes.push('required');
   if (subject.matches(':is(input, textarea)[readonly], [aria-readonly=true]')) notes.push('readonly');
   if (subject.matches('select[multiple], input[multiple]')) notes.push('multiple');
+  if (feedsEditor(subject)) notes.push("types at the editor's cursor");
   if (role === 'slider') {
     const bound = (name: string, usual: number) => Number(subject.getAttribute(name) ?? aria(`value${name}`) ?? usual);
     notes.push(`${bound('min', 0)} to ${bound('max', 100)}`);

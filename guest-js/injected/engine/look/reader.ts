@@ -8,7 +8,7 @@ import { withoutGlyphs } from '../clues.ts';
 import { hasLikeSibling, isScroller } from '../controls.ts';
 import type { Drawn } from '../walk.ts';
 import { controlLines, fieldValue, givenName, headed, quote } from './control.ts';
-import { type Control, Flow, hasControl, type Line, lineOf, textOf } from './flow.ts';
+import { type Control, Flow, hasControl, indented, type Line, lineOf, textOf } from './flow.ts';
 import { GeneratedTexts } from './generated.ts';
 import { hasGap, isFolded, isOutOfFlow, itemLines, rowLines, sideBySide } from './layout.ts';
 import { standingOf, veilingModal } from './modals.ts';
@@ -152,6 +152,7 @@ export class Reader {
     if (role === 'heading' && first) {
       first.marker = `${'#'.repeat(Math.min(6, Number(element.ariaLevel ?? element.localName[1]) || 2))} `;
     }
+    if (first && element.localName === 'details' && hasControl(first)) return [first, ...indented(lines.slice(1))];
     if (role === 'listitem' || (element.localName === 'li' && role === null))
       return itemLines(lines, this.#bulletOf(node));
     return isCard(node, lines) ? itemLines(lines, '- ') : lines;

@@ -68,5 +68,8 @@ export function changes(before: string, after: string): string | undefined {
   const difference = told.map(({ isNew, line }) => `${isNew ? '+' : '-'} ${line}`).join('\n');
   const isAllNew = old.length > 1 && told.length === old.length + now.length;
   const isMostlyNew = edits.filter(({ isNew }) => isNew).length > now.length / 2;
-  return isAllNew || (isMostlyNew && difference.length > after.length + MAX_EXCESS) ? undefined : difference;
+  // After a form is sent, the same controls come back with new ids, and their old lines tell nothing.
+  const ids = new Set(after.match(ID));
+  const excess = before.match(ID)?.some((id) => ids.has(id)) === false && ids.size > 1 ? 0 : MAX_EXCESS;
+  return isAllNew || (isMostlyNew && difference.length > after.length + excess) ? undefined : difference;
 }
