@@ -106,7 +106,8 @@ jobs:
         working-directory: dist
         run: |
           sha256sum -- wasmwright-* >SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes ./*
+          gh release view "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" ||
+            gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes ./*
       - name: npm, with the binaries before the package that needs them
         env:
           NPM_TOKEN: ${{ secrets.NPM_TOKEN }}
@@ -114,13 +115,16 @@ jobs:
           registry=$(npm config get registry)
           npm config set "${registry#https:}:_authToken" "$NPM_TOKEN"
           for package in dist/wasmwright-[a-z]*.tgz dist/wasmwright-[0-9]*.tgz; do
-            npm publish "./$package" --provenance --access public
+            # After a failure, the job can be run again.
+            name=$(tar -xzOf "$package" package/package.json | jq -r '"\(.name)@\(.version)"')
+            [ -n "$(npm view "$name" version 2>/dev/null)" ] || npm publish "./$package" --provenance --access public
           done
       - run: mkdir wheels && cp dist/*.whl wheels/
       - name: PyPI
         uses: pypa/gh-action-pypi-publish@release/v1
         with:
           packages-dir: wheels
+          skip-existing: true
       - name: The crate
         env:
           CARGO_REGISTRY_TOKEN: ${{ secrets.CARGO_REGISTRY_TOKEN }}

@@ -10,5 +10,9 @@ export function toBase64(bytes: Uint8Array): string {
   return btoa(text);
 }
 
-export const fromBase64 = (text: string): ArrayBuffer =>
-  Uint8Array.from(atob(text), (unit) => unit.charCodeAt(0)).buffer;
+export function fromBase64(text: string): ArrayBuffer {
+  const binary = atob(text);
+  const bytes = new Uint8Array(binary.length);
+  for (let at = 0; at < bytes.length; at++) bytes[at] = binary.charCodeAt(at);
+  return bytes.buffer;
+}

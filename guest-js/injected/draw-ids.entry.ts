@@ -1,6 +1,7 @@
 // Draws the ids of controls on a screenshot. The canvas never joins the document, so the page sees nothing of it.
 
 import type { Rect } from './agent/protocol.ts';
+import { fromBase64 } from './base64.ts';
 import { area as areaOf, intersection } from './dom/geometry.ts';
 
 interface Picture {
@@ -36,7 +37,7 @@ function placeLabel(box: Rect, width: number, area: Rect, taken: Rect[]): Rect {
 }
 
 export default async function drawIds({ image, format, quality, area }: Picture, ids: [string, Rect][]) {
-  const bitmap = await createImageBitmap(new Blob([Uint8Array.from(atob(image), (byte) => byte.charCodeAt(0))]));
+  const bitmap = await createImageBitmap(new Blob([fromBase64(image)]));
   const canvas = document.createElementNS('http://www.w3.org/1999/xhtml', 'canvas') as HTMLCanvasElement;
   Object.assign(canvas, { width: bitmap.width, height: bitmap.height });
   const pen = canvas.getContext('2d') as CanvasRenderingContext2D;

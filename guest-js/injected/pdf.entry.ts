@@ -1,6 +1,7 @@
 // The text of a PDF, by pdf.js. It runs in a hidden tab that serves one file, and parses in a worker of that tab.
 
 import { GlobalWorkerOptions, getDocument, type PDFPageProxy } from 'pdfjs-dist/legacy/build/pdf.mjs';
+import { fromBase64 } from './base64.ts';
 
 const MAX_PAGES = 2000;
 const MAX_CHARACTERS = 8 << 20;
@@ -11,12 +12,7 @@ type Answer = { text: string } | { refusal: string } | { failure: string };
 /** In base64, by file name. */
 type CharacterMaps = Record<string, string>;
 
-function bytesOf(base64: string): Uint8Array {
-  const binary = atob(base64);
-  const bytes = new Uint8Array(binary.length);
-  for (let at = 0; at < binary.length; at++) bytes[at] = binary.charCodeAt(at);
-  return bytes;
-}
+const bytesOf = (base64: string) => new Uint8Array(fromBase64(base64));
 
 /** The worker inherits this, so neither half can evaluate a string or reach the network. */
 function confine(): void {

@@ -35,10 +35,14 @@ test("`context` is that of the call's `page`, and routes outlast their call ther
   assert.deepEqual(await server.value(WHICH), [0, true, true]);
 });
 
-test('16 contexts can be added, and closing the browser ends them', async () => {
+test('16 contexts can be added, one whose only page has gone makes room, and closing the browser ends them', async () => {
   const endings = await server.value(`return Promise.all(Array.from({ length: 18 }, () =>
     browser.newContext().then(() => 'added', (error) => error.name)))`);
   assert.deepEqual(endings.toSorted(), ['PolicyError', 'PolicyError', ...Array(16).fill('added')]);
+  await server.value(`await browser.contexts()[1].close();
+    const tab = await browser.newPage();
+    await Promise.all([tab.waitForEvent('close'), tab.evaluate(() => void setTimeout(close))]);
+    await browser.newContext();`);
   await server.value('await browser.close()');
   assert.equal(await server.value('return browser.contexts().length'), 1);
 });

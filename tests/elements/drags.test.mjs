@@ -63,6 +63,15 @@ test('a drop zone and a slider get the centre, once', async () => {
   assert.deepEqual(drops, [[108, 68], '50']);
 });
 
+test('a drop zone that grows as the drag enters it still gets the drop', async () => {
+  await open(`<p id="card" draggable="true">Card</p><script>drops = 0</script>
+    <div id="bin" style="height: 60px" ondragenter="this.style.height = '120px'" ondragover="event.preventDefault()" ondrop="drops++"></div>`);
+  assert.equal(
+    await value(`await page.locator('#card').dragTo(page.locator('#bin')); return page.evaluate(() => drops);`),
+    1,
+  );
+});
+
 test('with a position the pointer goes nowhere else', async () => {
   await open(`<p id="from">From</p><p id="to" style="position: absolute; left: 100px; top: 100px; margin: 0">To</p>
     <script>seen = new Set(); onpointermove = (event) => event.buttons && seen.add(event.x + ',' + event.y)</script>`);

@@ -24,7 +24,11 @@ const chromiums = [];
 /** Gives the stand-in a Chromium with the same switches, whose processes are said to be the stand-in's own. */
 function back(browser) {
   browser.profile = onLinux(browser.args.find((arg) => arg.startsWith('--user-data-dir=')).split('=')[1]);
-  const args = [...browser.args, '--no-sandbox', `--user-data-dir=${browser.profile}`];
+  const args = [
+    ...browser.args.filter((arg) => !arg.startsWith('--user-data-dir=')),
+    '--no-sandbox',
+    `--user-data-dir=${browser.profile}`,
+  ];
   const child = spawn(chromePath(), args, { stdio: ['ignore', 'ignore', 'ignore', 'pipe', 'pipe'], detached: true });
   chromiums.push(once(child, 'exit'));
   const ownHelper = helpers.length;

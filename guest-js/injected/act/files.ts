@@ -2,6 +2,7 @@
 
 import type { FilePayload, Point } from '../agent/protocol.ts';
 import { fail } from '../agent/stop.ts';
+import { fromBase64 } from '../base64.ts';
 import { elementAt } from '../dom/geometry.ts';
 import { preview } from '../dom/preview.ts';
 import { controlOf } from '../dom/state.ts';
@@ -10,10 +11,9 @@ import { announceChange } from './fill.ts';
 function transferOf(files: FilePayload[]): DataTransfer {
   const transfer = new DataTransfer();
   for (const { name, mimeType, base64, lastModified } of files) {
-    const binary = atob(base64);
-    const bytes = new Uint8Array(binary.length);
-    for (let at = 0; at < bytes.length; at++) bytes[at] = binary.charCodeAt(at);
-    transfer.items.add(new File([bytes], name, { type: mimeType, lastModified: lastModified ?? undefined }));
+    transfer.items.add(
+      new File([fromBase64(base64)], name, { type: mimeType, lastModified: lastModified ?? undefined }),
+    );
   }
   return transfer;
 }

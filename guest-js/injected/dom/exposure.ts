@@ -1,5 +1,6 @@
 // Which parts of the DOM a reader is shown. Snapshots and Markdown walk it by these rules.
 
+import { isDotted, MASK } from './passwords.ts';
 import { renderedChildren } from './tree.ts';
 
 const NEVER_SHOWN = new Set(['script', 'style', 'noscript', 'template', 'head']);
@@ -26,7 +27,7 @@ export function shownChildren(element: Element, style: CSSStyleDeclaration): Nod
 
 /** Undefined for an element that holds no text which a user enters. */
 export function enteredValue(element: Element): string | undefined {
-  if (element instanceof HTMLTextAreaElement) return element.value;
+  if (element instanceof HTMLTextAreaElement) return element.value && isDotted(element) ? MASK : element.value;
   const isButton = (input: HTMLInputElement) => /^(checkbox|radio|file|submit|reset|button|image)$/.test(input.type);
   return element instanceof HTMLInputElement && !isButton(element) ? element.value : undefined;
 }

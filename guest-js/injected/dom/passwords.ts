@@ -5,12 +5,15 @@ import { holdsSecret } from './secret-fields.ts';
 /** The same for every password, so that it gives away no length. */
 export const MASK = '••••••••';
 
+/** Some pages draw the dots by a style, to keep password managers away. */
+export function isDotted(element: Element): boolean {
+  return /disc|circle|square/.test(getComputedStyle(element).getPropertyValue('-webkit-text-security'));
+}
+
 /** A "show password" button turns the type to `text`, but leaves the autocomplete hint. */
 export function isPassword(element: Element | null): boolean {
   if (!(element instanceof HTMLInputElement)) return false;
-  // Some pages draw the dots by a style, to keep password managers away.
-  if (/disc|circle|square/.test(getComputedStyle(element).getPropertyValue('-webkit-text-security'))) return true;
-  if (holdsSecret(element)) return true;
+  if (isDotted(element) || holdsSecret(element)) return true;
   return element.type === 'password' || /\b(current|new)-password\b/i.test(element.getAttribute('autocomplete') ?? '');
 }
 

@@ -1,9 +1,7 @@
 // Makes a table of the copy of an ARIA grid, whose rows and cells may lie in any wrappers and in any order.
 
+import { MAX_SPANNED_COLUMNS } from '../dom/spans.ts';
 import { type Attributes, create } from './inert.ts';
-
-/** As in HTML. */
-const MAX_COLSPAN = 1000;
 
 export function isGrid(element: Element): boolean {
   return element.matches('[role~=grid i], [role~=treegrid i], [role~=table i]');
@@ -19,7 +17,7 @@ export function gridMarks(element: Element): Attributes | undefined {
   return {
     tag: element.matches('[role~=columnheader i], th') ? 'th' : 'td',
     index: element.ariaColIndex,
-    colspan: String(Math.min(span, MAX_COLSPAN)),
+    colspan: String(Math.min(span, MAX_SPANNED_COLUMNS)),
   };
 }
 

@@ -2,6 +2,7 @@
 
 import { withoutLogin } from '../../shared/login.ts';
 import { enteredValue, shownChildren, styleIfRendered } from '../dom/exposure.ts';
+import { paddingOf } from '../dom/spans.ts';
 import { checkDepth, isFrameElement } from '../dom/tree.ts';
 import { gridMarks, isGrid, tabulate } from './grid.ts';
 import { type Attributes, create } from './inert.ts';
@@ -81,23 +82,34 @@ function settingIn(element: Element, { setting, isInCell }: Place): Setting {
 }
 
 /** Undefined for an element that adds nothing to its content. */
-function tagFor(element: Element, display: string, setting: Setting, place: Place): string | undefined {
+function tagFor(
+  element: Element,
+  { display, textDecorationLine }: CSSStyleDeclaration,
+  setting: Setting,
+  place: Place,
+): string | undefined {
   const tag = element.localName;
   if (TABLE_TAGS.test(tag)) return setting === 'data' ? tag : 'div';
   if (place.isInCell && element.matches(BLOCKS)) return 'div';
   if (MEANINGFUL_TAGS.test(tag) && !isInPageLink(element)) return tag;
+  if (display.startsWith('inline') && textDecorationLine.includes('line-through')) return 'del';
   return place.isInCodeLine || /^(inline|contents)/.test(display) ? undefined : 'div';
 }
 
 function attributesOf(element: Element): Attributes {
   if (element instanceof HTMLAnchorElement) return { href: address(element.href) };
-  if (element instanceof HTMLTableCellElement) return { colspan: String(element.colSpan) };
+  if (element instanceof HTMLTableCellElement) return { colspan: String(1 + (paddingOf(element)?.after ?? 0)) };
+  if (element instanceof HTMLLIElement) return { value: element.getAttribute('value') };
   return element.localName === 'code' ? { class: element.getAttribute('class') } : {};
 }
 
 function number(list: HTMLOListElement, copied: Element): void {
-  let next = list.start;
-  for (const item of copied.children) item.setAttribute('value', String(next++));
+  let next = list.reversed && !list.hasAttribute('start') ? copied.childElementCount : list.start;
+  for (const item of copied.children) {
+    const value = Number(item.getAttribute('value')) || next;
+    item.setAttribute('value', String(value));
+    next = value + (list.reversed ? -1 : 1);
+  }
 }
 
 /** Messages and editors keep their white space too, and a fence would lose their links and structure. */
@@ -122,7 +134,7 @@ function copy(element: Element, into: Element, place: Place): void {
   const setting = settingIn(element, place);
   const opensGrid = setting === 'grid' && place.setting !== 'grid';
   const marks = setting === 'grid' && !place.isInCell ? gridMarks(element) : undefined;
-  const tag = marks || opensGrid ? 'div' : tagFor(element, style.display, setting, place);
+  const tag = marks || opensGrid ? 'div' : tagFor(element, style, setting, place);
   const copied = tag ? create(tag, marks ?? attributesOf(element)) : into;
   const isVerbatim = keepsSpaces(style);
   const isFenceable = isVerbatim && !place.isInVerbatim && /^(div|p|code)$/.test(tag ?? '');
@@ -141,6 +153,8 @@ function copy(element: Element, into: Element, place: Place): void {
   if (!tag) return;
   if (element instanceof HTMLOListElement) number(element, copied);
   if (opensGrid) tabulate(copied);
+  if (tag === 'td' || tag === 'th')
+    for (let left = paddingOf(element)?.before ?? 0; left > 0; left--) into.append(create(tag, {}));
   const isInTable = inside.isInCell || setting === 'grid';
   into.append(tag === 'pre' || (isFenceable && !isInTable) ? fencedIfCode(copied) : copied);
 }

@@ -92,7 +92,15 @@ pub(crate) async fn add(
         return Err(Failure::policy("ignoreHTTPSErrors is not allowed in a session that has sealed secrets"));
     }
     let _turn = shared.contexts.adding.lock().await;
-    if shared.contexts.open.lock().len() > MAX_ADDED_CONTEXTS {
+    let is_full = || shared.contexts.open.lock().len() > MAX_ADDED_CONTEXTS;
+    // Its page closed itself, or ended with an earlier browser.
+    let is_left_over = |context: &Arc<Context>| context.own_options.closes_with_page && context.tabs().is_empty();
+    if is_full()
+        && let Some(left_over) = shared.contexts().into_iter().find(is_left_over)
+    {
+        close(&left_over).await;
+    }
+    if is_full() {
         return Err(Failure::policy(format!(
             "{MAX_ADDED_CONTEXTS} added contexts are the limit; close() some of browser.contexts() first"
         )));

@@ -55,7 +55,13 @@ impl DropTarget {
         mouse.move_to(centre, steps).await?;
         for offset in SWAY {
             let (left, top) = match before.zip(self.place().await) {
-                Some((before, now)) if has_moved(before, now) => break,
+                Some((before, now)) if has_moved(before, now) => {
+                    // A drop needs a `dragover`, and the first move gave only `dragenter`.
+                    if offset == SWAY[0] {
+                        mouse.move_to(centre, 1).await?;
+                    }
+                    break;
+                }
                 Some((before, now)) => (now.left - before.left, now.top - before.top),
                 None => (0.0, 0.0),
             };

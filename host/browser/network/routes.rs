@@ -184,7 +184,7 @@ pub(super) async fn answer(
         }
         Verdict::Abort(code) => {
             let reason = error_reason(&code)?;
-            claim(&tab, request, 0, |_| ())
+            claim(&tab, request, 0, |record| record.is_mocked = true)
                 .map(|(held, ())| held.session.send(fetch::FailRequestParams::new(held.fetch_id, reason)))
         }
     };

@@ -73,5 +73,5 @@ export function begin(api: string): MethodCall {
 export const HOUSEKEEPING = new MethodCall('', { api: '', line: 0, column: 0 });
 
 function noteUnknownOption(api: string, name: string, known: string[]): void {
-  notice(`${api} has no option ${preview(name)}, so it was ignored. It takes ${known.join(', ')}.`);
+  notice(`${api} has no option ${preview(name)}, so it was ignored. It takes ${known.join(', ') || 'none'}.`);
 }

@@ -63,7 +63,9 @@ export function functionScript(call: MethodCall, source: string, argument?: unkn
   };
   const writeFunction = (value: unknown) => {
     if (call.exposesFunctions) return standInFor(value as Callback);
-    throw call.badArgument('a function cannot be part of the argument, unless evaluate has { exposeFunctions: true }');
+    throw call.badArgument(
+      'a function cannot be part of the argument, unless the evaluate of a page, frame or locator has { exposeFunctions: true }',
+    );
   };
   const encoded = encode(argument, indexOf, undefined, writeFunction);
   return { source, isFunction: true, argument: encoded, handles: new Uint32Array(handles), asHandle };

@@ -26,7 +26,12 @@ const GEOLOCATION = {
   longitude: is.between(-180, 180),
   accuracy: is.between(0, Number.MAX_SAFE_INTEGER),
 };
-const credentials = is.oneOrMany(is.fields({ username: is.string, password: is.string }, { origin: is.string }));
+const credentials = is.oneOrMany(
+  is.fields(
+    { username: is.string, password: is.string },
+    { origin: is.string, send: is.oneOf('always', 'unauthorized') },
+  ),
+);
 const DOMAIN_POLICY = { allowedDomains: is.listOf(is.string), blockedDomains: is.listOf(is.string) };
 
 const STORAGE_STATE = is.either({ ...is.string, expected: 'a path' }, is.object);
@@ -164,9 +169,10 @@ export class BrowserContext extends Settings {
 
   async setHTTPCredentials(httpCredentials: unknown): Promise<void> {
     const call = begin('context.setHTTPCredentials');
-    const [val, another] = is.toList(call.optional('httpCredentials', httpCredentials, credentials) ?? []);
+    const [given, another] = is.toList(call.optional('httpCredentials', httpCredentials, credentials) ?? []);
     if (another)
       throw call.error('several httpCredentials at once are not supported; set each before its site is opened');
+    const val = given && { ...given, isSentUnasked: given.send === 'always' };
     await onContext(call, this.#id, { tag: 'set-credentials', val });
   }
 

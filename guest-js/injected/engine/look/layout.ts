@@ -2,6 +2,7 @@
 
 import type { Rect } from '../../agent/protocol.ts';
 import { boxesOf } from '../../dom/geometry.ts';
+import { paddingOf } from '../../dom/spans.ts';
 import type { Drawn } from '../walk.ts';
 import { hasControl, indented, type Line, type Piece } from './flow.ts';
 
@@ -36,7 +37,14 @@ function runTogether(lines: Line[], into: Piece[]): void {
 /** A table that only lays out the page keeps the lines of its cells. */
 export function rowLines(row: Drawn, linesOf: (child: Child) => Line[]): Line[] {
   const children = cellsOf(row);
-  const cells = children.map(linesOf).filter((lines, index) => lines.length > 0 || isCell(children[index] as Child));
+  const cells: Line[][] = [];
+  let padded = 0;
+  for (const child of children) {
+    const lines = linesOf(child);
+    const { before = 0, after = 0 } = (child instanceof Text ? undefined : paddingOf(child.element)) ?? {};
+    padded += before + after;
+    if (lines.length > 0 || isCell(child)) cells.push(...Array(before).fill([]), lines, ...Array(after).fill([]));
+  }
   const isColumn = (lines: Line[]) =>
     lines.length > MAX_LINES_IN_CELL ||
     lines.some((line) => line.frame || (lines.length > 1 && (line.standsAlone || line.marker.startsWith('#'))));
@@ -51,7 +59,7 @@ export function rowLines(row: Drawn, linesOf: (child: Child) => Line[]): Line[] 
   }
   const isHead = (child: Child) => !(child instanceof Text) && child.role === 'columnheader';
   // The corner of a table is often an empty cell.
-  const isHeader = children.filter(isHead).length >= Math.max(2, cells.length - 1);
+  const isHeader = children.filter(isHead).length >= Math.max(2, cells.length - padded - 1);
   return [{ depth: 0, marker: isHeader ? 'columns: ' : '', pieces, isWhole: true, standsAlone: true }];
 }
 
@@ -117,10 +125,12 @@ export function hasGap({ style }: Drawn, side: 'Left' | 'Right'): boolean {
 }
 
 /** Folded to nothing, as a closed accordion is. What is positioned within may still escape it. */
-export function isFolded({ element, overflow }: Drawn): boolean {
+export function isFolded({ element, overflow, style }: Drawn): boolean {
   if (overflow === 'visible' || (element.clientHeight > 0 && element.clientWidth > 0)) return false;
   if (!(element instanceof HTMLElement) || element === document.body || element === document.documentElement)
     return false;
+  // The browser has only put off laying it out.
+  if (style.contentVisibility === 'auto' || !element.checkVisibility({ contentVisibilityAuto: true })) return false;
   // Code editors take their keys through a field that they fold away.
   if (element.firstElementChild?.localName === 'textarea') return false;
   return !element

@@ -112,6 +112,8 @@ struct SavedCredentials {
     username: String,
     password: String,
     origin: Option<String>,
+    #[serde(rename = "isSentUnasked", skip_serializing_if = "std::ops::Not::not")]
+    is_sent_unasked: bool,
 }
 
 #[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
@@ -141,10 +143,8 @@ impl SavedSettings {
             allowed_domains,
             blocked_domains,
             headers: headers.iter().cloned().map(|Header { name, value }| Item { name, value }).collect(),
-            credentials: credentials.clone().map(|Credentials { username, password, origin }| SavedCredentials {
-                username,
-                password,
-                origin,
+            credentials: credentials.clone().map(|Credentials { username, password, origin, is_sent_unasked }| {
+                SavedCredentials { username, password, origin, is_sent_unasked }
             }),
             offline: *offline,
             geolocation: geolocation.map(|Geolocation { latitude, longitude, accuracy }| SavedPosition {
@@ -163,10 +163,8 @@ impl SavedSettings {
         ContextSettings {
             domain_policy: (!allowed.is_empty() || !blocked.is_empty()).then_some(DomainPolicy { allowed, blocked }),
             headers: self.headers.into_iter().map(|Item { name, value }| Header { name, value }).collect(),
-            credentials: self.credentials.map(|SavedCredentials { username, password, origin }| Credentials {
-                username,
-                password,
-                origin,
+            credentials: self.credentials.map(|SavedCredentials { username, password, origin, is_sent_unasked }| {
+                Credentials { username, password, origin, is_sent_unasked }
             }),
             offline: self.offline,
             geolocation: self.geolocation.map(|SavedPosition { latitude, longitude, accuracy }| Geolocation {

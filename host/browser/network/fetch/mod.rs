@@ -89,6 +89,10 @@ struct Sender<'a> {
 impl Sender<'_> {
     /// With a limit of 0 a redirect is itself the response, as in Playwright.
     async fn follow_redirects(&self, mut request: Request, limit: u32) -> Result<Response, Failure> {
+        let is_sent_unasked = self.credentials.as_ref().is_some_and(|credentials| credentials.is_sent_unasked);
+        if let Some(authorization) = self.authorization(&request.url).filter(|_| is_sent_unasked) {
+            request.headers.entry(header::AUTHORIZATION).or_insert(authorization);
+        }
         for _ in 0..=limit {
             let response = self.authenticate(&mut request).await?;
             let is_redirect = matches!(response.status().as_u16(), 301..=303 | 307 | 308);
@@ -102,7 +106,7 @@ impl Sender<'_> {
         Err(Failure::other(format!("Max redirect count exceeded ({limit})")))
     }
 
-    /// The context's credentials go only to a server that asks for them.
+    /// Answers a challenge with the context's credentials.
     async fn authenticate(&self, request: &mut Request) -> Result<Response, Failure> {
         let response = self.exchange(request).await?;
         let is_basic = |challenge: &HeaderValue| header_text(challenge).to_ascii_lowercase().starts_with("basic");
@@ -119,7 +123,7 @@ impl Sender<'_> {
     }
 
     fn authorization(&self, url: &Url) -> Option<HeaderValue> {
-        let Credentials { username, password, origin } = self.credentials.as_ref()?;
+        let Credentials { username, password, origin, .. } = self.credentials.as_ref()?;
         let is_own = |origin: &String| Url::parse(origin).is_ok_and(|origin| origin.origin() == url.origin());
         let token = BASE64_STANDARD.encode(format!("{username}:{password}"));
         format!("Basic {token}").parse().ok().filter(|_| origin.as_ref().is_none_or(is_own))
