@@ -49,7 +49,7 @@ fn run(bencher: Bencher, metering: Metering, code: &str, expected: &str) {
     let tokio = tokio::runtime::Builder::new_current_thread().build().unwrap();
     bencher.bench_local(|| {
         tokio.block_on(async {
-            let mut store = Store::new(&engine, hostless::Wasi::new());
+            let mut store = Store::new(&engine, ());
             store.set_epoch_deadline(1);
             if fuel {
                 store.set_fuel(u64::MAX).unwrap();

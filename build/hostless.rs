@@ -1,36 +1,30 @@
-//! Runs the guest with the clock and randomness alone: every import of ours traps.
+//! Runs the guest with a clock that stands still and fixed random bytes. Every other import traps.
+//!
+//! wasmtime-wasi could serve these, but the build would compile it, and Tokio, a second time.
 
-use wasmtime::component::types::ComponentItem;
-use wasmtime::component::{Component, ComponentExportIndex, Linker, ResourceTable};
-use wasmtime::{Engine, Result, bail, format_err};
-use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+use wasmtime::component::{Component, ComponentExportIndex, Linker, Val};
+use wasmtime::{Engine, Result, format_err};
 
-pub struct Wasi(WasiCtx, ResourceTable);
-
-impl Wasi {
-    pub fn new() -> Self {
-        Self(WasiCtx::builder().inherit_stderr().build(), ResourceTable::new())
-    }
-}
-
-impl WasiView for Wasi {
-    fn ctx(&mut self) -> WasiCtxView<'_> {
-        WasiCtxView { ctx: &mut self.0, table: &mut self.1 }
-    }
-}
-
-pub fn linker(engine: &Engine, guest: &Component) -> Result<Linker<Wasi>> {
+pub fn linker(engine: &Engine, guest: &Component) -> Result<Linker<()>> {
     let mut linker = Linker::new(engine);
-    wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
-    let guest = guest.component_type();
-    for (interface, import) in guest.imports(engine).filter(|(name, _)| name.starts_with("wasmwright:")) {
-        let ComponentItem::ComponentInstance(instance) = import.ty else { continue };
-        let mut stubs = linker.instance(interface)?;
-        for (name, _) in instance.exports(engine).filter(|(_, it)| matches!(it.ty, ComponentItem::ComponentFunc(_))) {
-            let refusal = format!("{interface}.{name} was called with no host, as at the API's top level");
-            stubs.func_new(name, move |_, _, _, _| bail!("{refusal}"))?;
+    for (interface, _) in guest.component_type().imports(engine) {
+        let mut instance = linker.instance(interface)?;
+        match interface.split('@').next().unwrap_or_default() {
+            "wasi:clocks/monotonic-clock" => instance.func_wrap("now", |_, (): ()| Ok((0_u64,)))?,
+            "wasi:clocks/wall-clock" => instance.func_new("now", |_, _, _, results| {
+                results[0] = Val::Record(vec![("seconds".into(), Val::U64(0)), ("nanoseconds".into(), Val::U32(0))]);
+                Ok(())
+            })?,
+            "wasi:random/random" => {
+                instance.func_wrap("get-random-bytes", |_, (length,): (u64,)| Ok((vec![7_u8; length as usize],)))?
+            }
+            "wasi:cli/environment" => {
+                instance.func_wrap("get-environment", |_, (): ()| Ok((Vec::<(String, String)>::new(),)))?
+            }
+            _ => {}
         }
     }
+    linker.define_unknown_imports_as_traps(guest)?;
     Ok(linker)
 }
 
