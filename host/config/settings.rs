@@ -101,6 +101,9 @@ impl SessionConfig {
     fn browser_options(&self, vault: &Vault, files: Option<FilesDir>) -> Result<Option<browser::Options>, Error> {
         let switches = Switches::check(&self.browser_args).map_err(blame("browser-arg"))?;
         let egress = self.egress_options(switches.wants_no_proxy)?;
+        if egress.routing.is_chosen && vault.fetch_patterns().iter().any(|bound| bound.starts_with("http:")) {
+            return Err(Error::config("proxy", "would carry a sealed secret as plain http; bind the secret to https"));
+        }
         let first_context = self.first_context()?;
         let viewport = first_context.viewport.map_or(DEFAULT_VIEWPORT, |size| (size.width, size.height));
         let source = match &self.browser {

@@ -38,7 +38,9 @@ impl Swap<'_> {
             ("application/x-www-form-urlencoded", None) => self.in_form(body),
             // The first two are what `fetch` sends if it is given JSON and no header.
             ("" | "text/plain" | "application/json", None) => self.in_json(body),
-            (kind, None) if kind.ends_with("+json") => self.in_json(body),
+            (kind, None) if kind.ends_with("+json") || kind.starts_with("application/x-amz-json-") => {
+                self.in_json(body)
+            }
             _ => None,
         }
     }
@@ -137,6 +139,7 @@ mod tests {
         let sent = swapped("user.pw", "application/json", r#"{"a":"&u=", "user":{"pw":"P"},"n":1.10,"pw":"P"}"#);
         assert_eq!(sent.unwrap(), r#"{"a":"\u0026u\u003d", "user":{"pw":"a\u0026b \"é"},"n":1.10,"pw":"P"}"#);
         assert!(swapped("0.pw", "application/vnd.api+json", r#"[{"pw":"P"}]"#).is_some());
+        assert!(swapped("pw", "application/x-amz-json-1.1", r#"{"pw":"P"}"#).is_some());
         assert!(swapped("a.b", "", r#"{"a.b":"P"}"#).is_some());
         for body in [r#"{"a":{"pw":"P"}}"#, r#"{"pw":["P"]}"#, r#"{"pw":"P"} x"#, r#"{"pw":"P","pw":1}"#, "pw=P"] {
             assert_eq!(swapped("pw", "text/plain", body), None, "{body}");

@@ -85,13 +85,13 @@ impl Vault {
         self.0.iter().map(expression).collect()
     }
 
-    /// For redaction: each value, also as HTML spells it and as a snapshot does, which collapses white space.
+    /// For redaction: each value, also as HTML spells it and as snapshots do, which collapse white space and double `'`.
     pub(crate) fn spellings(&self) -> impl Iterator<Item = String> {
         let is_long = |text: &str| text.chars().count() >= MIN_SECRET_CHARS;
         let spell = |Entry { value, .. }: &Entry| {
             let in_text = value.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
             let collapsed = value.split_whitespace().collect::<Vec<_>>().join(" ");
-            [value.clone(), collapsed, in_text.replace('"', "&quot;"), in_text]
+            [value.clone(), collapsed.replace('\'', "''"), collapsed, in_text.replace('"', "&quot;"), in_text]
         };
         self.0.iter().filter(move |entry| is_long(&entry.value)).flat_map(spell).filter(move |text| is_long(text))
     }

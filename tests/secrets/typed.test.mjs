@@ -6,6 +6,7 @@ import { after, beforeEach, test } from 'node:test';
 import { startWithModel } from '../models/mock.mjs';
 import { startHttpServer } from '../support/http.mjs';
 import { scratchFolder } from '../support/scratch.mjs';
+import { runCommand } from '../support/server.mjs';
 import { BANK, PIN, secretsFile, secretsFor, serveLogins } from './support.mjs';
 
 const site = await serveLogins();
@@ -108,6 +109,23 @@ test('a short value has its fields masked, until other text replaces it', async 
   for (const view of views) assert.doesNotMatch(view, /\d/);
   assert.equal(pictures[0], pictures[1]);
   assert.equal(replaced, '12');
+});
+
+test('what maxlength leaves of a value is masked, and a placeholder that it cuts gets a notice', async () => {
+  const { value, notices } = await server.execute(`const field = page.locator('[name=user]');
+    await field.evaluate((input) => { input.maxLength = 8 });
+    await field.fill(secrets.bank);
+    const read = await field.inputValue();
+    await field.fill(secrets.shop);
+    return read`);
+  assert.doesNotMatch(value, /\w/);
+  assert.match(`${notices}`, /kept only the first 8 characters/);
+});
+
+test('a sealed secret for plain http is refused beside a proxy, which could read it', async () => {
+  const { code, stderr } = await runCommand(['run', '--secrets', file, '--proxy', origin, '-e', '1']);
+  assert.notEqual(code, 0);
+  assert.match(stderr, /proxy.*plain http/);
 });
 
 test("a tenant's stored session holds no value, and its placeholders work in the next process", async (t) => {

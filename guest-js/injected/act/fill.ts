@@ -92,7 +92,12 @@ export function fill(element: Element, value: string, force: boolean): Entry {
   if (force && !receivesKeys(control)) fail(`${preview(control)} cannot take focus, so it cannot be filled`);
   requireKeys(control);
   unmarkSecretField(control);
-  return { text, isPassword: isPassword(control) };
+  const isCut =
+    isTextField(control) && control.type !== 'number' && control.maxLength >= 0 && control.maxLength < text.length;
+  const notice = isCut
+    ? `${preview(control)} kept only the first ${control.maxLength} characters, its maxlength`
+    : undefined;
+  return { text, isPassword: isPassword(control), notice };
 }
 
 export function focusFor(element: Element, purpose: 'focus' | 'press' | 'type'): Entry {

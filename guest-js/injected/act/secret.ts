@@ -33,7 +33,8 @@ export function enterSecret({ text, isShort, asKey }: SecretEntry): void {
   if (isShort && !(field instanceof HTMLInputElement)) {
     fail('a secret of under 8 characters can be typed only into an <input>, where it can be masked');
   }
-  markSecretField(field, isShort);
+  // What `maxlength` leaves of a value would not be recognized either.
+  markSecretField(field, isShort || (field instanceof HTMLInputElement && field.maxLength >= 0));
   if (!asKey || (sendKey(field, 'keydown', text) && sendKey(field, 'keypress', text))) {
     if (!document.execCommand('insertText', false, text)) fail('the field that has focus takes no text');
   }

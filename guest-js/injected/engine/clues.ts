@@ -23,7 +23,7 @@ const SAYS_NOTHING =
 
 function fileName(url: string | null | undefined): string {
   if (!url || /^(data|blob|javascript):/.test(url)) return '';
-  return url.replace(/\?.*|[/#]+$/gs, '').replace(/.*[/#]/s, '');
+  return url.replace(/\?.*/s, '').split(/[/#]/).findLast(Boolean) ?? '';
 }
 
 function tooltipOf(element: Element): string {

@@ -115,7 +115,7 @@ export class Reader {
     const isBox = !/^(inline$|contents|ruby)/.test(display) && element.textContent.length !== 1;
     const isRun = !isBox && !node.control && (role === null || !isShaped(role)) && element !== this.#veilingModal;
     const isApart = !isRun || element.localName === 'rt';
-    const isStruck = element.localName === 'del' || element.localName === 's';
+    const isStruck = element.localName === 'del' || node.style.textDecorationLine.includes('line-through');
     if (flow.endsInText && (isApart || hasGap(node, 'Left'))) flow.leaveGap();
     if (flow.endsInText && element.localName === 'sup' && /^[-\d]+$/.test(element.textContent)) flow.add('^');
     if (isStruck) flow.add('~~');
