@@ -56,8 +56,9 @@ impl DropTarget {
         for offset in SWAY {
             let (left, top) = match before.zip(self.place().await) {
                 Some((before, now)) if has_moved(before, now) => {
-                    // A drop needs a `dragover`, and the first move gave only `dragenter`.
-                    if offset == SWAY[0] {
+                    // A drop needs a `dragover`, and the first move gave only `dragenter`. Not in a list that has
+                    // scrolled, where another item is under the pointer by now.
+                    if offset == SWAY[0] && (before.left, before.top) == (now.left, now.top) {
                         mouse.move_to(centre, 1).await?;
                     }
                     break;

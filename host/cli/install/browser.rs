@@ -131,11 +131,7 @@ fn unpack(archive: File, build: &Build, folder: &Path) -> Result<()> {
     }
     ensure!(bytes <= MAX_UNPACKED_MIB << 20, "its files are over {MAX_UNPACKED_MIB} MiB");
     archive.extract(&staging)?;
-    ensure!(
-        staging.join(&build.program).symlink_metadata().is_ok_and(|program| program.is_file()),
-        "the archive has no {}",
-        build.program
-    );
+    ensure!(staging.join(&build.program).is_file(), "the archive has no {}", build.program);
     Ok(fs::rename(&staging, destination)?)
 }
 
