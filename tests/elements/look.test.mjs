@@ -287,6 +287,8 @@ test("a library's dialog reads through its shadow roots", async () => {
 });
 
 test('looking changes nothing that the page could see', async () => {
+  // Where an earlier click left the pointer, Chromium sends a mouseover of its own as a page is laid out.
+  await value('await context.newPage();');
   await open(`${SCRIPTED}<div style="height: 3000px"></div><button>Far</button><script>
     window.changes = [];
     new MutationObserver((records) => changes.push(...records.map(({ type }) => type)))
