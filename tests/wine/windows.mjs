@@ -27,7 +27,8 @@ function back(browser) {
   const args = [
     ...browser.args.filter((arg) => !arg.startsWith('--user-data-dir=')),
     '--no-sandbox',
-    `--user-data-dir=${browser.profile}`,
+    // A folder of its own, since Wine cannot remove the symbolic links that a Linux Chromium keeps in a profile.
+    `--user-data-dir=${scratchFolder()}`,
   ];
   const child = spawn(chromePath(), args, { stdio: ['ignore', 'ignore', 'ignore', 'pipe', 'pipe'], detached: true });
   chromiums.push(once(child, 'exit'));
