@@ -1,6 +1,7 @@
 // An added context lasts until it is closed: across calls, browsers and processes.
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { withServer } from '../confine/helpers.mjs';
 import { browserOf, isRunning } from '../support/processes.mjs';
 import { scratchFolder } from '../support/scratch.mjs';
@@ -72,7 +73,11 @@ for (const [name, flags] of Object.entries({
     };
     const run = async (code) => JSON.parse(await command('run', '--session', 'two', ...flags, '-e', code));
     try {
-      await run(LOG_IN);
+      // The browser is read again a second after a call, which must not record the tabs that we are closing.
+      await run(`await page.goto('${site.origin.replace('127.0.0.1', 'localhost')}');
+        await page.evaluate(() => addEventListener('pagehide', () => { for (const from = Date.now(); Date.now() < from + 2000; ); }));
+        ${LOG_IN}`);
+      await sleep(600);
       await command('sessions', 'close', 'two');
       const { value, page } = await run(WHICH);
       assert.deepEqual([value, page.url], [[1, true, true], `${site.origin}/cart`]);

@@ -93,7 +93,9 @@ impl<'a> Reading<'a> {
     fn commit(&self, change: impl FnOnce(&mut SavedContext)) {
         let (browser, record) = (&self.context.browser, &self.context.record);
         record.update(|saved| {
-            if browser.ending().is_none() && record.replaced_logins() == self.replaced_logins {
+            // After the last reading, the tabs that go are those that we are closing.
+            if browser.ending().is_none() && !saved.closed_in_order && record.replaced_logins() == self.replaced_logins
+            {
                 change(saved);
             }
         });

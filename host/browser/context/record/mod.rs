@@ -92,6 +92,8 @@ pub(crate) fn report_lost_routes(context: &Context) {
 
 pub(crate) fn begin_call(context: &Context) {
     context.record.0.is_in_call.store(true, Ordering::Relaxed);
+    // A close that was cut short leaves the browser running.
+    context.record.0.saved.lock().closed_in_order = false;
 }
 
 /// Records the settings, and leaves all that needs the browser to `capture::after_calls`.
