@@ -74,7 +74,7 @@ pub(crate) struct ProfileDisk {
 impl ProfileDisk {
     /// Fails if the disk is full, or was at an earlier check.
     pub(super) fn check(&self) -> Result<(), String> {
-        let is_full = os::is_disk_full(&self.folder);
+        let is_full = os::is_disk_full(&self.folder, 0);
         if self.was_full.fetch_or(is_full, Ordering::Relaxed) || is_full {
             let folder = self.folder.display();
             return Err(format!("the disk of {folder} was full, so the profile may have lost cookies and storage"));

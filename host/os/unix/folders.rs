@@ -36,11 +36,12 @@ pub(crate) fn is_locked(file: &Path) -> bool {
     File::open(file).is_ok_and(|file| matches!(fcntl_getlk(&file, &FlockType::WriteLock.into()), Ok(Some(_))))
 }
 
-pub(crate) fn is_disk_full(folder: &Path) -> bool {
+/// Whether it is full, or would be with `more_bytes`.
+pub(crate) fn is_disk_full(folder: &Path, more_bytes: u64) -> bool {
     rustix::fs::statvfs(folder).is_ok_and(|disk| {
         let free_blocks = if is_root() { disk.f_bfree } else { disk.f_bavail };
         // Some file systems report no totals at all.
-        (disk.f_blocks > 0 && free_blocks.saturating_mul(disk.f_frsize) < FULL_DISK_BYTES)
+        (disk.f_blocks > 0 && free_blocks.saturating_mul(disk.f_frsize) < FULL_DISK_BYTES + more_bytes)
             || (disk.f_files > 0 && disk.f_ffree == 0)
     })
 }

@@ -43,8 +43,9 @@ pub(super) fn is_open_elsewhere(error: &io::Error) -> bool {
     error.raw_os_error() == Some(ERROR_SHARING_VIOLATION.cast_signed())
 }
 
-pub(crate) fn is_disk_full(folder: &Path) -> bool {
-    fs4::available_space(folder).is_ok_and(|free| free < FULL_DISK_BYTES)
+/// Whether it is full, or would be with `more_bytes`.
+pub(crate) fn is_disk_full(folder: &Path, more_bytes: u64) -> bool {
+    fs4::available_space(folder).is_ok_and(|free| free < FULL_DISK_BYTES + more_bytes)
 }
 
 /// Each user has a temporary folder of their own.

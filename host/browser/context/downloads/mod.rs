@@ -161,7 +161,7 @@ fn on_progress(context: &Context, Progressed { guid, state, total_bytes, receive
         }
         return;
     };
-    download.bytes = total_bytes.max(received_bytes);
+    let earlier_bytes = std::mem::replace(&mut download.bytes, total_bytes.max(received_bytes));
     if downloads.folder.is_none() {
         // It takes no room here.
         download.bytes = 0.0;
@@ -180,8 +180,8 @@ fn on_progress(context: &Context, Progressed { guid, state, total_bytes, receive
         }
     } else if state == CANCELED {
         download.bytes = 0.0;
-        if downloads.folder.as_deref().is_some_and(os::is_disk_full) {
-            // Chromium keeps what it has written, to resume from.
+        // Chromium gives no cause, and may or may not have removed what it wrote.
+        if downloads.folder.as_deref().is_some_and(|folder| os::is_disk_full(folder, earlier_bytes as u64)) {
             abandon(context, download, Failure::other(DISK_FULL));
         }
         let is_refused = context.context(download.context).is_ok_and(|home| home.own_options.refuses_downloads);
