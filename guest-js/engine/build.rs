@@ -17,6 +17,7 @@ const STACK_BYTES: usize = 2 << 20;
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed={WIT}");
     println!("cargo::rustc-link-arg=-zstack-size={STACK_BYTES}");
+    println!("cargo::rustc-link-arg=--wrap=lre_compile");
 
     let mut resolve = Resolve::new();
     let (package, _) = resolve.push_dir(WIT)?;

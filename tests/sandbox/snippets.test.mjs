@@ -156,3 +156,14 @@ test('the snapshot freezes neither randomness nor the clocks', async () => {
   assert.notEqual(first[1], second[1]);
   for (const time of first.slice(2)) assert.ok(time >= before - 1 && time <= Date.now() + 1, `${time} is not now`);
 });
+
+test('a regex with the v flag reads punctuation and set operations as Node does', async () => {
+  const cases = String.raw`[
+    ['a-b', 'a-b'], ['a:::b', 'a:::b'], ['a/b', 'a/b'], ['(?<x>>)>>', '>>>'], ['(?==)=', '='], ['a{1,2},,', 'a,,'],
+    ['\\(?-', '(-'], ['\\[-\\]', '[-]'], ['[\\w--\\d]-', '1-a-'], ['[[a-z]&&[b-d]]&&', 'a&&b&&'], ['[a!!]', '!'],
+  ].map(([source, text]) => {
+    try { return new RegExp(source, 'v').exec(text)[0]; } catch (error) { return error.name; }
+  })`;
+  assert.deepEqual(await server.value(`return ${cases}`), new Function(`return ${cases}`)());
+  assert.deepEqual(await server.value("return [/(?i-m:a)-/v.test('A-'), /a-b/v.source]"), [true, 'a-b']);
+});

@@ -9,8 +9,6 @@ export interface Position {
 }
 
 const FRAME = 'snippet:';
-/** QuickJS counts the first line's columns from 0, and the others' from 1. */
-const FIRST_LINE_SHIFT = PROLOGUE.length - 1;
 
 /** The innermost place in the snippet; zeros if the stack has none. */
 export function positionIn(stack: unknown): Position {
@@ -19,12 +17,12 @@ export function positionIn(stack: unknown): Position {
   const numbers = (stack as string).substr(frame + FRAME.length, 16);
   const line = Number.parseInt(numbers, 10) || 0;
   const column = Number.parseInt(numbers.slice(numbers.indexOf(':') + 1), 10) || 0;
-  return { line, column: line === 1 ? Math.max(column - FIRST_LINE_SHIFT, 1) : column };
+  return { line, column: line === 1 ? Math.max(column - PROLOGUE.length, 1) : column };
 }
 
 /** The line of a stack trace from which `positionIn` reads this position. */
 export function frameAt({ line, column }: Position): string {
-  return line ? `\n    at ${FRAME}${line}:${line === 1 ? column + FIRST_LINE_SHIFT : column}` : '';
+  return line ? `\n    at ${FRAME}${line}:${line === 1 ? column + PROLOGUE.length : column}` : '';
 }
 
 /** What the source looks like where the engine fails with this message. */

@@ -1,7 +1,7 @@
 //! The WIT's own types and imports, as scripts see them. `build.rs` writes the calls to these macros.
 
-use javy::quickjs::function::Rest;
-use javy::quickjs::{self as js, Ctx, Function, IntoJs, Object, Value};
+use rquickjs::function::Rest;
+use rquickjs::{self as js, Ctx, Function, IntoJs, Object, Value};
 
 use crate::convert::{FromScript, IntoScript, Refusal, argument, member, object};
 

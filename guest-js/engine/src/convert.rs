@@ -3,7 +3,7 @@
 //! Records are objects with camelCase keys, variants `{ tag, val }`, enums strings, `list<u8>` a
 //! `Uint8Array` and none `undefined`. WIT has no recursive types, so the types bound the depth.
 
-use javy::quickjs::{self as js, Array, Ctx, Exception, IntoJs, Object, TypedArray, Value};
+use rquickjs::{self as js, Array, Ctx, Exception, IntoJs, Object, TypedArray, Value};
 
 pub trait FromScript: Sized {
     fn from_script(value: Value<'_>) -> Result<Self, Refusal>;
@@ -147,7 +147,8 @@ impl FromScript for u8 {
     }
 
     fn list_from_script(value: Value<'_>) -> Result<Vec<Self>, Refusal> {
-        let bytes = value.as_object().and_then(|object| object.as_typed_array::<u8>()?.as_bytes());
+        // SAFETY: they are copied before any script runs.
+        let bytes = value.as_object().and_then(|object| unsafe { object.as_typed_array::<u8>()?.as_bytes() });
         bytes.map(<[u8]>::to_vec).ok_or_else(|| Refusal::expected("a Uint8Array", &value))
     }
 }

@@ -1,101 +1,49 @@
-//! The allocator: the C library's, behind short lists of recently freed small blocks.
-//!
-//! QuickJS makes and frees several small blocks for each call, closure and promise.
+//! Uses up the small gaps that loading left, for good. A call would otherwise allocate in them, and pay
+//! for a copy of each page of the snapshot that it so touched.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
+use std::alloc::{Layout, alloc};
 use std::hint::black_box;
-use std::ptr::null_mut;
 
-/// Sizes are rounded up to this, which is also the alignment of what the lists hold.
-const GRAIN: usize = 8;
-const SIZE_CLASSES: usize = 40;
-/// Few enough that freed memory is soon of use for blocks of other sizes.
-const BLOCKS_PER_LIST: u32 = 64;
+use rquickjs::{Ctx, qjs};
 
-/// Each block starts with the address of the next.
-struct FreeList {
-    first: Cell<*mut u8>,
-    length: Cell<u32>,
-}
+/// QuickJS cuts blocks up to this size from arenas of 4 KiB, each of which holds one size.
+const LARGEST_ARENA_BLOCK: usize = 504;
+const MOST_OF_AN_ARENA: usize = 3 << 10;
+/// The C library hands out its smallest gaps first, so after a run this long only large ones are left.
+const LONG_RUN: usize = 64 << 10;
+const MAX_BLOCK_OVERHEAD: usize = 24;
 
-struct Heap([FreeList; SIZE_CLASSES]);
+pub fn fill_holes(ctx: &Ctx<'_>) {
+    // SAFETY: the layout is not empty.
+    let mut from_library = || black_box(unsafe { alloc(Layout::new::<u64>()) }).addr();
+    take_until_run(LONG_RUN, size_of::<u64>(), &mut from_library);
 
-// SAFETY: the guest has one thread.
-unsafe impl Sync for Heap {}
-
-#[global_allocator]
-static HEAP: Heap = Heap([const { FreeList { first: Cell::new(null_mut()), length: Cell::new(0) } }; SIZE_CLASSES]);
-
-impl Heap {
-    /// The list for such blocks, if they are small, and the layout in which the system knows them.
-    fn class_of(&self, layout: Layout) -> (Option<&FreeList>, Layout) {
-        let class = layout.size().div_ceil(GRAIN);
-        match self.0.get(class).filter(|_| layout.align() <= GRAIN) {
-            // SAFETY: the size is small, and `GRAIN` is a power of two.
-            Some(list) => (Some(list), unsafe { Layout::from_size_align_unchecked(class * GRAIN, GRAIN) }),
-            None => (None, layout),
-        }
+    let (ctx, mut size) = (ctx.as_raw().as_ptr(), 0);
+    while size < LARGEST_ARENA_BLOCK {
+        // SAFETY: the context is live.
+        let block = |size: usize| unsafe { qjs::js_malloc(ctx, size as _) };
+        // SAFETY: the block is the context's.
+        size = unsafe { qjs::js_malloc_usable_size(ctx, block(size + 1)) } as usize;
+        let mut from_arena = || block(size).addr();
+        let mut previous = take_until_run(MOST_OF_AN_ARENA, size, &mut from_arena);
+        // One block stays in a new arena. An empty one is given back, and would be made anew for each use.
+        while follows(std::mem::replace(&mut previous, from_arena()), previous, size) {}
     }
 }
 
-// SAFETY: every block comes from `System`, in the layout that `class_of` gives for its size, and
-// goes back in the same one. A listed block is free, and large and aligned enough for a pointer.
-unsafe impl GlobalAlloc for Heap {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        match self.class_of(layout) {
-            (Some(list), _) if list.length.get() > 0 => {
-                list.length.set(list.length.get() - 1);
-                list.first.replace(unsafe { list.first.get().cast::<*mut u8>().read() })
-            }
-            (_, layout) => unsafe { System.alloc(layout) },
-        }
-    }
-
-    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        match self.class_of(layout) {
-            (Some(list), _) if list.length.get() < BLOCKS_PER_LIST => {
-                list.length.set(list.length.get() + 1);
-                unsafe { block.cast::<*mut u8>().write(list.first.replace(block)) };
-            }
-            (_, layout) => unsafe { System.dealloc(block, layout) },
-        }
-    }
-
-    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        let wanted = unsafe { Layout::from_size_align_unchecked(size, layout.align()) };
-        let ((_, old), (new_list, new)) = (self.class_of(layout), self.class_of(wanted));
-        if old == new {
-            return block;
-        }
-        if new_list.is_none() && old.align() == new.align() {
-            return unsafe { System.realloc(block, old, size) };
-        }
-        let moved = unsafe { self.alloc(wanted) };
-        if !moved.is_null() {
-            unsafe {
-                moved.copy_from_nonoverlapping(block, size.min(layout.size()));
-                self.dealloc(block, layout);
-            }
-        }
-        moved
-    }
+fn follows(previous: usize, block: usize, size: usize) -> bool {
+    block.wrapping_sub(previous) <= size + MAX_BLOCK_OVERHEAD
 }
 
-/// Uses up the small gaps that loading left, for good. A call would otherwise allocate in them, and pay
-/// for a copy of each page of the snapshot that it so touched.
-pub fn fill_holes() {
-    /// The C library hands out its smallest gaps first, so after a run this long only large ones are left.
-    const UNBROKEN_RUN: usize = 4096;
-    const NEIGHBOUR_BYTES: usize = 32;
-    let (mut previous, mut run) = (0_usize, 0);
-    while run < UNBROKEN_RUN {
-        // SAFETY: the layout is not empty.
-        let block = black_box(unsafe { System.alloc(Layout::new::<u64>()) }).addr();
-        run = if block.wrapping_sub(previous) <= NEIGHBOUR_BYTES { run + 1 } else { 0 };
+/// Takes blocks until they have come side by side for `length` bytes, and gives the address of the last.
+fn take_until_run(length: usize, size: usize, take: &mut impl FnMut() -> usize) -> usize {
+    let (mut start, mut previous) = (0, 0);
+    while previous - start < length {
+        let block = take();
+        if !follows(previous, block, size) {
+            start = block;
+        }
         previous = block;
     }
-    for list in &HEAP.0 {
-        list.length.set(0);
-    }
+    previous
 }

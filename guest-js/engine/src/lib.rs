@@ -7,13 +7,13 @@ mod boundary;
 mod convert;
 mod heap;
 mod natives;
+mod regex;
 mod time_up;
 
 use std::cell::OnceCell;
 
 use exports::wasmwright::snippet::runner::{Guest, Program, Thrown};
-use javy::quickjs::{self as js, CatchResultExt, Ctx, Function, Object, Persistent, Value};
-use javy::{Config, Runtime};
+use rquickjs::{self as js, CatchResultExt, Context, Ctx, Function, Object, Persistent, Runtime, Value};
 
 use crate::convert::{IntoScript, argument};
 
@@ -25,8 +25,8 @@ const SCRIPT_STACK_BYTES: usize = (2 << 20) - (128 << 10);
 const FIRST_COLLECTION_BYTES: usize = 16 << 20;
 
 thread_local! {
-    /// The runtime, and what `guest-js/api/main.ts` exports.
-    static LOADED: OnceCell<(Runtime, Persistent<Object<'static>>)> = const { OnceCell::new() };
+    /// The context, and what `guest-js/api/main.ts` exports.
+    static LOADED: OnceCell<(Context, Persistent<Object<'static>>)> = const { OnceCell::new() };
 }
 
 struct Engine;
@@ -34,15 +34,15 @@ export!(Engine);
 
 impl Guest for Engine {
     fn init(bundle: String) -> Result<(), String> {
-        let mut config = Config::default();
-        config.weak_ref(true).max_stack_size(SCRIPT_STACK_BYTES).gc_threshold(FIRST_COLLECTION_BYTES);
-        let runtime = Runtime::new(config).map_err(|error| error.to_string())?;
-        let api = runtime.context().with(|ctx| {
+        let runtime = Runtime::new().map_err(|error| error.to_string())?;
+        runtime.set_max_stack_size(SCRIPT_STACK_BYTES);
+        runtime.set_gc_threshold(FIRST_COLLECTION_BYTES);
+        let context = Context::full(&runtime).map_err(|error| error.to_string())?;
+        let api = context.with(|ctx| {
             let api = load(&ctx, bundle).catch(&ctx).map_err(|error| error.to_string())?;
             Ok::<_, String>(Persistent::save(&ctx, api))
         })?;
-        heap::fill_holes();
-        LOADED.with(|loaded| loaded.set((runtime, api))).map_err(|_| "the API is already loaded".into())
+        LOADED.with(|loaded| loaded.set((context, api))).map_err(|_| "the API is already loaded".into())
     }
 
     fn run(program: Program) -> Result<Option<String>, Thrown> {
@@ -66,8 +66,8 @@ impl Guest for Engine {
 
 fn with_api<T>(enter: impl for<'js> FnOnce(&Ctx<'js>, &Object<'js>) -> js::Result<T>) -> Result<T, String> {
     LOADED.with(|loaded| {
-        let (runtime, api) = loaded.get().ok_or("the API is not loaded")?;
-        runtime.context().with(|ctx| {
+        let (context, api) = loaded.get().ok_or("the API is not loaded")?;
+        context.with(|ctx| {
             let result = api.clone().restore(&ctx).and_then(|api| enter(&ctx, &api)).catch(&ctx);
             result.map_err(|cause| format!("The snippet broke a built-in that its own runtime needs: {cause}"))
         })
@@ -75,7 +75,7 @@ fn with_api<T>(enter: impl for<'js> FnOnce(&Ctx<'js>, &Object<'js>) -> js::Resul
 }
 
 fn load<'js>(ctx: &Ctx<'js>, bundle: String) -> js::Result<Object<'js>> {
-    natives::add_web_intrinsics(ctx);
+    natives::replace_random(ctx)?;
     let modules = Object::new(ctx.clone())?;
     boundary::add_imports(ctx, &modules)?;
     natives::add_engine(ctx, &modules)?;
@@ -83,6 +83,7 @@ fn load<'js>(ctx: &Ctx<'js>, bundle: String) -> js::Result<Object<'js>> {
     natives::run_microtasks(ctx)?;
     natives::track_rejections(ctx, api.get("trackRejection")?);
     ctx.run_gc();
+    heap::fill_holes(ctx);
     // Last, since no import may be called before the snapshot.
     time_up::check_while_computing(ctx);
     Ok(api)

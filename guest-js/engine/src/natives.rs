@@ -7,7 +7,7 @@ use std::ffi::{CStr, c_void};
 use std::ptr::NonNull;
 use std::time::Instant;
 
-use javy::quickjs::{self as js, Ctx, Exception, Function, Object, Persistent, Value, qjs};
+use rquickjs::{self as js, Ctx, Exception, Function, Object, Persistent, Value, qjs};
 
 use crate::boundary::module;
 use crate::convert::{IntoScript, argument};
@@ -66,13 +66,13 @@ pub fn evaluate<'js>(ctx: &Ctx<'js>, mut source: String, name: &CStr) -> js::Res
     if value.is_exception() { Err(js::Error::Exception) } else { Ok(value) }
 }
 
-/// Adds `atob`, `btoa` and `DOMException`, which javy has no setting for.
-pub fn add_web_intrinsics(ctx: &Ctx<'_>) {
-    // SAFETY: the context is live.
-    unsafe { qjs::JS_AddIntrinsicAToB(ctx.as_raw().as_ptr()) };
+/// QuickJS seeds its own once, so every copy of the snapshot would give the same numbers.
+pub fn replace_random(ctx: &Ctx<'_>) -> js::Result<()> {
+    let random = Function::new(ctx.clone(), fastrand::f64)?.with_name("random")?;
+    ctx.globals().get::<_, Object>("Math")?.set("random", random)
 }
 
-/// Runs microtasks until none is left or one throws. javy's own loop loses what was thrown.
+/// Runs microtasks until none is left or one throws. rquickjs's own loop loses what was thrown.
 pub fn run_microtasks(ctx: &Ctx<'_>) -> js::Result<()> {
     let mut job_context = std::ptr::null_mut();
     loop {

@@ -3,9 +3,9 @@
 //! Invariant: the interrupted code never resumes, so none of its `catch` or `finally` blocks runs.
 
 use std::ffi::{c_int, c_void};
-use std::ptr::NonNull;
+use std::ptr::{NonNull, null_mut};
 
-use javy::quickjs::{Ctx, Function, qjs};
+use rquickjs::{Ctx, Function, qjs};
 
 use crate::LOADED;
 use crate::wasmwright::snippet::session::time_is_up;
@@ -23,13 +23,12 @@ pub fn stop_if_time_is_up(ctx: &Ctx<'_>) {
 
 /// Makes that check every 10,000 jumps, calls or steps of a regular expression.
 pub fn check_while_computing(ctx: &Ctx<'_>) {
-    unsafe extern "C" fn check(_runtime: *mut qjs::JSRuntime, ctx: *mut c_void) -> c_int {
-        // SAFETY: this is the context passed below, which lives as long as the runtime.
-        stop_if_time_is_up(&unsafe { Ctx::from_raw(NonNull::new_unchecked(ctx.cast())) });
+    unsafe extern "C" fn check(ctx: *mut qjs::JSContext, _: *mut c_void) -> c_int {
+        // SAFETY: QuickJS passes its live context.
+        stop_if_time_is_up(&unsafe { Ctx::from_raw(NonNull::new_unchecked(ctx)) });
         0
     }
 
-    let ctx = ctx.as_raw().as_ptr();
     // SAFETY: the context is live.
-    unsafe { qjs::JS_SetInterruptHandler(qjs::JS_GetRuntime(ctx), Some(check), ctx.cast()) };
+    unsafe { qjs::JS_SetInterruptHandler(qjs::JS_GetRuntime(ctx.as_raw().as_ptr()), Some(check), null_mut()) };
 }
