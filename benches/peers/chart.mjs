@@ -1,6 +1,6 @@
 // Draws our medians as shares of Playwright MCP's, on a logarithmic axis, as SVG.
 
-const PEER = 'pw-mcp-0';
+const PEER = 'pw-mcp';
 const [WIDTH, LEFT, RIGHT, TOP, ROW] = [760, 230, 30, 56, 24];
 const TICKS = [0.01, 0.1, 1, 10, 100];
 const [WINS, LOSES, INK] = ['#2a7f62', '#c0452b', '#333'];

@@ -1,8 +1,10 @@
-// The servers and libraries that are compared. Each resolves to { run(code), snapshot(), close(), pid? }.
+// The servers and libraries that are compared. Each resolves to { run(work), snapshot(), close(), pids?() }.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
-import { Client, chrome, chromium, deps, opts, StdioClientTransport, scratch, TIMEOUT_MS } from './setup.mjs';
+import { mcp } from './mcp.mjs';
+import { chrome, chromium, deps, opts, scratch } from './setup.mjs';
+import { agentBrowser, devtoolsMcp } from './step-contenders.mjs';
 
 const AsyncFunction = (async () => {}).constructor;
 const parse = (text) => {
@@ -13,42 +15,26 @@ const parse = (text) => {
   }
 };
 
-async function mcp(server) {
-  const transport = new StdioClientTransport({ ...server, stderr: 'pipe' });
-  const client = new Client({ name: 'peer-bench', version: '1' });
-  let stderr = '';
-  transport.stderr.on('data', (chunk) => (stderr = (stderr + chunk).slice(-300)));
-  await client.connect(transport, { timeout: TIMEOUT_MS }).catch((e) => {
-    throw new Error(`${e.message} ${stderr}`);
-  });
-  async function call(name, args) {
-    const reply = await client.callTool({ name, arguments: args }, undefined, { timeout: TIMEOUT_MS });
-    const text = reply.content.map((part) => part.text ?? '').join('\n');
-    if (reply.isError) throw new Error(text);
-    return { text, structured: reply.structuredContent };
-  }
-  return { call, pid: transport.pid, tools: () => client.listTools(), close: () => client.close() };
-}
-
 async function ours() {
   const env = { ...process.env, STAGEHAND_BROWSER: 'local', CHROME_PATH: chrome };
   const server = await mcp({ command: 'sh', args: ['-c', `exec env ${opts.ours}`], env });
-  async function run(code) {
+  async function run({ code }) {
     const { text, structured } = await server.call('code_execute', { code });
     const result = structured ?? parse(text);
     return result?.value ?? result;
   }
-  return { ...server, run, snapshot: () => run('return (await page.snapshot()).formattedTree;') };
+  return { ...server, run, snapshot: () => run({ code: 'return (await page.snapshot()).formattedTree;' }) };
 }
 
-async function playwrightMcp(...flags) {
+/** Without its wait of 500 ms after each snippet. */
+async function playwrightMcp() {
   const cli = `${deps}/node_modules/@playwright/mcp/cli.js`;
-  const args = [cli, '--headless', '--isolated', '--executable-path', chrome, ...flags];
+  const args = [cli, '--headless', '--isolated', '--executable-path', chrome, '--timeout-settle', '0'];
   const server = await mcp({ command: process.execPath, args, cwd: scratch });
   const pick = async (pattern, ...call) => (await server.call(...call)).text.match(pattern)?.[1];
   return {
     ...server,
-    run: async (code) =>
+    run: async ({ code }) =>
       parse(await pick(/^### Result\n(.*)/m, 'browser_run_code_unsafe', { code: `async (page) => { ${code} }` })),
     snapshot: () => pick(/```yaml\n(.*)\n```/s, 'browser_snapshot', {}),
   };
@@ -58,7 +44,7 @@ async function playwrightCore() {
   const browser = await chromium.launch({ executablePath: chrome });
   const page = await browser.newPage();
   return {
-    run: (code) => new AsyncFunction('page', code)(page),
+    run: ({ code }) => new AsyncFunction('page', code)(page),
     snapshot: () => page.ariaSnapshot({ mode: 'ai' }),
     close: () => browser.close(),
   };
@@ -73,6 +59,8 @@ async function rawCdp() {
   const next = (key) => new Promise((resolve) => waiting.set(key, resolve));
   let lastId = 0,
     partial = '',
+    committedUrl,
+    loadedUrl,
     sessionId;
   for (const pipe of child.stdio.slice(3)) pipe.on('error', () => {}); // a dead browser shows as a timeout
   child.stdio[4].setEncoding('utf8').on('data', (chunk) => {
@@ -80,6 +68,8 @@ async function rawCdp() {
     frames[0] = partial + frames[0];
     partial = frames.pop();
     for (const message of frames.map((frame) => JSON.parse(frame))) {
+      if (message.method === 'Page.frameNavigated') committedUrl = message.params.frame.url;
+      if (message.method === 'Page.loadEventFired') loadedUrl = committedUrl;
       waiting.get(message.id ?? message.method)?.(message);
       waiting.delete(message.id ?? message.method);
     }
@@ -100,6 +90,9 @@ async function rawCdp() {
   const page = {
     evaluate,
     goto: (url) => Promise.all([next('Page.loadEventFired'), send('Page.navigate', { url })]),
+    async waitForURL(url) {
+      while (loadedUrl !== url) await next('Page.loadEventFired');
+    },
     locator: (selector) => ({
       async click() {
         const box = await evaluate((s) => document.querySelector(s).getBoundingClientRect().toJSON(), selector);
@@ -115,7 +108,7 @@ async function rawCdp() {
     }),
   };
   return {
-    run: (code) => new AsyncFunction('page', code)(page),
+    run: ({ code }) => new AsyncFunction('page', code)(page),
     snapshot: async () =>
       (await send('Accessibility.getFullAXTree')).nodes
         .filter((node) => node.name?.value && !['StaticText', 'InlineTextBox'].includes(node.role.value))
@@ -130,8 +123,9 @@ async function rawCdp() {
 
 export const CONTENDERS = {
   ours,
-  'pw-mcp': () => playwrightMcp(),
-  'pw-mcp-0': () => playwrightMcp('--timeout-settle', '0'),
-  'pw-core': playwrightCore,
   'raw-cdp': rawCdp,
+  'pw-core': playwrightCore,
+  'pw-mcp': playwrightMcp,
+  'agent-browser': agentBrowser,
+  'devtools-mcp': devtoolsMcp,
 };

@@ -11,15 +11,17 @@ import { parseArgs } from 'node:util';
 export const { values: opts } = parseArgs({
   options: {
     ours: { type: 'string' },
-    peers: { type: 'string', default: 'pw-mcp,pw-mcp-0,pw-core,raw-cdp' },
-    chrome: { type: 'string', default: process.env.CHROME_PATH || 'chromium' },
+    peers: { type: 'string', default: 'raw-cdp,pw-core,pw-mcp,agent-browser,devtools-mcp' },
+    cases: { type: 'string', default: '' },
+    rounds: { type: 'string', default: '5' },
+    chrome: { type: 'string', default: process.env.CHROME_PATH || 'chromium-headless-shell' },
     quick: { type: 'boolean' },
     json: { type: 'boolean' },
     chart: { type: 'string' },
   },
 });
-export const [ROUNDS, REPEATS] = opts.quick ? [1, 1] : [3, 3];
-export const TIMEOUT_MS = opts.quick ? 20_000 : 60_000;
+export const [ROUNDS, REPEATS] = opts.quick ? [1, 1] : [Number(opts.rounds), 3];
+export const TIMEOUT_MS = 60_000;
 
 export const manifest = fs.readFileSync(new URL('package.json', import.meta.url));
 const digest = createHash('sha256').update(manifest).digest('hex').slice(0, 12);
@@ -27,7 +29,7 @@ export const deps = path.resolve(process.env.BENCH_CACHE || os.tmpdir(), `peer-b
 if (!fs.existsSync(`${deps}/installed`)) {
   fs.mkdirSync(deps, { recursive: true, mode: 0o700 });
   fs.writeFileSync(`${deps}/package.json`, manifest);
-  const flags = ['--ignore-scripts', '--no-audit', '--no-fund', '--no-update-notifier'];
+  const flags = ['--ignore-scripts', '--no-audit', '--no-fund', '--no-update-notifier', '--loglevel=error'];
   execFileSync('npm', ['install', ...flags], { cwd: deps, stdio: ['ignore', 2, 2] });
   fs.writeFileSync(`${deps}/installed`, '');
 }
