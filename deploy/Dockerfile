@@ -4,7 +4,7 @@ FROM rust:1.95-trixie AS build
 # Debian removes old package versions from its mirrors, and a browser must take its security fixes.
 # hadolint ignore=DL3008
 RUN apt-get update && apt-get install -y --no-install-recommends \
-        clang-19 libclang-19-dev libclang-rt-19-dev-wasm32 llvm-19 nodejs npm wasi-libc \
+        clang-19 libclang-rt-19-dev-wasm32 llvm-19 nodejs npm wasi-libc \
     && rm -rf /var/lib/apt/lists/* \
     && rustup target add wasm32-wasip1
 WORKDIR /src
@@ -14,7 +14,8 @@ RUN npm ci --omit=dev && cargo build --profile dist --locked
 FROM debian:trixie-slim
 # hadolint ignore=DL3008
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends ca-certificates chromium fonts-liberation fonts-noto-color-emoji tini \
+    && apt-get install -y --no-install-recommends \
+        ca-certificates chromium-headless-shell fonts-liberation fonts-noto-color-emoji tini \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --no-create-home --home-dir /tmp wasmwright
 COPY --from=build /src/target/dist/wasmwright /usr/local/bin/

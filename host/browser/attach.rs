@@ -63,7 +63,9 @@ pub(super) fn attached(context: &Arc<Context>, parent: Option<&str>, attached: A
         remote_policy::cover_existing_document(context, &session);
     }
     match (info.kind.as_str(), parent) {
-        ("page", None) if info.subtype.is_none() && !context.hidden_tabs.is_ours(&info.url) => {
+        ("page", None)
+            if info.subtype.is_none() && !context.hidden_tabs.is_ours(&info.url, info.opener_id.is_some()) =>
+        {
             if let Ok(context) = context.context_of_target(info.browser_context_id.as_deref()) {
                 open_tab(&context, &session, info, waiting_for_debugger);
             }

@@ -26,5 +26,5 @@ pub(crate) use call::{PageState, ParkedScope, Scope};
 pub(crate) use context::{CallFiles, ContextOptions, Dimensions, Options, SavedContext, StorageState};
 pub(crate) use process::{LaunchOptions, Loss, NoSandbox, Source, remote};
 #[cfg(feature = "cli")]
-pub(crate) use process::{downloaded, find_executable};
+pub(crate) use process::{default_executable, downloaded, find_executable};
 pub(crate) use supervisor::Supervisor;

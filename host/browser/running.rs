@@ -196,6 +196,10 @@ async fn prepare(context: &Arc<Context>, has_used_profile: bool) -> Result<(), F
     let _restore_scripts = scopeguard::guard(scripts, |scripts| scripts::restore(context, scripts));
 
     context.browser.check_version().await?;
+    if context.browser.is_headless_shell() && matches!(&context.options.source, Source::Launch(launch) if launch.headed)
+    {
+        return Err(Failure::other("--headed needs a full browser, and this is the headless shell; set CHROME_PATH"));
+    }
     remote_policy::sync(context).await?;
     let attaching = attach::service_workers::attach_to_targets(context);
     downloads::enable(context);

@@ -90,13 +90,15 @@ impl Egress {
     }
 
     /// The switches that leave Chromium no way out but this proxy.
-    pub(crate) fn browser_args(&self) -> [String; 4] {
+    pub(crate) fn browser_args(&self) -> [String; 5] {
         [
             format!("--proxy-server=socks5://{}", self.proxy_addr()),
             "--proxy-bypass-list=<-loopback>".to_owned(),
             // Prefetching and WebRTC would otherwise send names to DNS themselves.
             format!("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {}", self.proxy_addr().ip()),
             "--webrtc-ip-handling-policy=disable_non_proxied_udp".to_owned(),
+            // The headless shell's name for that.
+            "--force-webrtc-ip-handling-policy=disable_non_proxied_udp".to_owned(),
         ]
     }
 

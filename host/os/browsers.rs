@@ -16,6 +16,7 @@ const NAMES: [&str; 9] = [
     "microsoft-edge",
     "microsoft-edge-stable",
 ];
+const HEADLESS_SHELL_NAMES: [&str; 2] = ["chrome-headless-shell", "chromium-headless-shell"];
 
 /// Under `/Applications` or `~/Applications`.
 const MACOS_PLACES: [&str; 3] = [
@@ -74,6 +75,10 @@ const MAX_SCRIPT_BYTES: u64 = 16 << 10;
 
 pub(crate) fn installed_browser() -> Option<PathBuf> {
     NAMES.map(PathBuf::from).into_iter().chain(usual_places()).find_map(|name| which::which(name).ok())
+}
+
+pub(crate) fn installed_headless_shell() -> Option<PathBuf> {
+    HEADLESS_SHELL_NAMES.into_iter().find_map(|name| which::which(name).ok())
 }
 
 /// Only places that no other user, but an administrator, can write to.

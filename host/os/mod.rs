@@ -15,7 +15,7 @@ mod windows;
 pub(crate) use browsers::has_display;
 pub(crate) use browsers::{
     BROWSER_VARIABLES, SANDBOX_CURE, SYSTEM_TEMP_DIR, TEMP_DIR_VARIABLES, can_hold_socket, installed_browser,
-    snap_folder,
+    installed_headless_shell, snap_folder,
 };
 pub(crate) use sealed_file::with_sealed_file;
 pub(crate) use system::files::{draft_options, open_private, private_options, reading_options, sync_folder};

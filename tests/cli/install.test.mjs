@@ -63,10 +63,10 @@ async function fixture(t) {
     cache,
     requests: site.requests,
     install: (...args) => run(['install-browser', ...args]),
-    folders: () => readdirSync(cache).filter((name) => !['lock', 'headed', 'headless'].includes(name)),
+    folders: () => readdirSync(cache).filter((name) => !['lock', 'chrome', 'chrome-headless-shell'].includes(name)),
     downloads: () => site.requests.map(({ url }) => url).filter((url) => url !== LIST),
-    launched: async () =>
-      JSON.parse((await run(['run', '-e', 'return page.evaluate("navigator.userAgent")'])).stdout).value,
+    launched: async (more) =>
+      JSON.parse((await run(['run', '-e', 'return page.evaluate("navigator.userAgent")'], more)).stdout).value,
   });
 }
 
@@ -82,7 +82,7 @@ test('without a browser, a call and doctor name install-browser, and download no
   assert.deepEqual(requests, []);
 });
 
-test('the stable build is fetched once, and the last one installed is launched with no flag', async (t) => {
+test('the stable build is fetched once, and launched with no flag, ahead of the headless shell', async (t) => {
   const { install, run, launched, downloads, cache, version } = await fixture(t);
   const chrome = join(cache, `chrome-${version}/chrome-${HERE}/chrome`);
   for (const { code, stdout, stderr } of await Promise.all([install(), install()])) {
@@ -91,8 +91,10 @@ test('the stable build is fetched once, and the last one installed is launched w
   assert.deepEqual(downloads(), [`/${version}/${HERE}/chrome-${HERE}.zip`]);
   assert.equal(await launched(), 'chrome');
 
-  await install('--headless-shell');
-  assert.equal(await launched(), 'chrome-headless-shell');
+  const shell = await install('--headless-shell');
+  assert.match(shell.stderr, /goes on launching the full browser/);
+  assert.equal(await launched(), 'chrome');
+  assert.equal(await launched({ CHROME_PATH: shell.stdout.trim() }), 'chrome-headless-shell');
   // With no display, doctor stops after it has named the program.
   const headedProgram = async (env) => /browser program: (.*)/.exec((await run(['doctor', '--headed'], env)).stdout)[1];
   assert.equal(await headedProgram(), chrome);
@@ -110,7 +112,7 @@ test('a bad list or archive is refused, and leaves the installed browser as it w
   await mock.install();
   const state = () => [
     readdirSync(join(mock.cache, '..'), { recursive: true }),
-    readFileSync(join(mock.cache, 'headless')),
+    readFileSync(join(mock.cache, 'chrome')),
   ];
   const before = state();
   const sending = (bytes) => ({ send: (response) => response.end(bytes) });

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 import { after, test } from 'node:test';
+import { HEADLESS_SHELL, NEEDS_HEADLESS_SHELL } from '../support/chromium.mjs';
 import { eventually, startServer } from '../support/server.mjs';
 import { serve } from '../support/site.mjs';
 import { attempt, browserWrapper, serveTarget, withServer } from './helpers.mjs';
@@ -107,14 +108,15 @@ test('WebRTC over TCP reaches another host with no policy, and under none of the
   assert.equal(forbidden.connections, 0);
 });
 
+async function listenForUdp(t) {
+  const socket = Object.assign(createSocket('udp4'), { datagrams: 0 });
+  t.after(() => socket.close());
+  await once(socket.on('message', () => socket.datagrams++).bind(0, '127.0.0.1'), 'listening');
+  return socket;
+}
+
 test('WebRTC sends no UDP, although the same page does in a browser that permits it', async (t) => {
-  const listen = async () => {
-    const socket = Object.assign(createSocket('udp4'), { datagrams: 0 });
-    t.after(() => socket.close());
-    await once(socket.on('message', () => socket.datagrams++).bind(0, '127.0.0.1'), 'listening');
-    return socket;
-  };
-  const [heard, silent] = [await listen(), await listen()];
+  const [heard, silent] = [await listenForUdp(t), await listenForUdp(t)];
   const code = gather("'stun:' + url");
   const env = { CHROME_PATH: browserWrapper('--webrtc-ip-handling-policy=default_public_interface_only') };
   const control = async (server) => {
@@ -123,6 +125,16 @@ test('WebRTC sends no UDP, although the same page does in a browser that permits
   };
   await withServer([], control, { env });
   assert.equal(await run(confined, code, `127.0.0.1:${silent.address().port}`), 'ok');
+  assert.equal(silent.datagrams, 0);
+});
+
+test('nor does it in the headless shell', NEEDS_HEADLESS_SHELL, async (t) => {
+  const silent = await listenForUdp(t);
+  const gathering = (server) => run(server, gather("'stun:' + url"), `127.0.0.1:${silent.address().port}`);
+  assert.equal(
+    await withServer(['--allow-host', 'localhost'], gathering, { env: { CHROME_PATH: HEADLESS_SHELL } }),
+    'ok',
+  );
   assert.equal(silent.datagrams, 0);
 });
 

@@ -15,8 +15,8 @@ const RESET = `
   ]);
   return context.pages().length;`;
 
-export async function startWasmwright() {
-  return startServer({ args: ['--timeout-ms', String(CASE_TIMEOUT_MS)] });
+export async function startWasmwright(env) {
+  return startServer({ args: ['--timeout-ms', String(CASE_TIMEOUT_MS)], env });
 }
 
 export class Runner {

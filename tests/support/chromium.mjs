@@ -5,7 +5,13 @@ import { delimiter, join } from 'node:path';
 const NAMES = ['chromium', 'chromium-browser', 'google-chrome', 'google-chrome-stable'];
 const ON_MACOS = '/Applications/Google Chrome.app/Contents/MacOS/Google Chrome';
 
+const onPath = (names) =>
+  process.env.PATH.split(delimiter).flatMap((folder) => names.map((name) => join(folder, name)));
+
 export function chromePath() {
-  const onPath = process.env.PATH.split(delimiter).flatMap((folder) => NAMES.map((name) => join(folder, name)));
-  return process.env.CHROME_PATH ?? [...onPath, ON_MACOS].find(existsSync);
+  return process.env.CHROME_PATH ?? [...onPath(NAMES), ON_MACOS].find(existsSync);
 }
+
+export const HEADLESS_SHELL = onPath(['chromium-headless-shell', 'chrome-headless-shell']).find(existsSync);
+/** Options for a test. Only Debian has a package of it. */
+export const NEEDS_HEADLESS_SHELL = { skip: !HEADLESS_SHELL && 'the headless shell is not on PATH' };

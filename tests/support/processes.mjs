@@ -22,5 +22,6 @@ export function descendants(pid) {
 
 export const commandLine = (pid) => procFile(pid, 'cmdline').replaceAll('\0', ' ');
 
-/** The main process of the browser that a server has launched. */
-export const browserOf = ({ child }) => descendants(child.pid).find((pid) => !commandLine(pid).includes('--type='));
+/** The main process of the browser that a server has launched. Debian's script for the headless shell stays above it. */
+export const browserOf = ({ child }) =>
+  descendants(child.pid).find((pid) => !/--type=|^\/bin\/sh .*headless-shell/.test(commandLine(pid)));

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::time::timeout;
 
-use super::{Context, HiddenTab, record};
+use super::{Context, HiddenTab, cookies, record};
 use crate::browser::model::Tab;
 use crate::browser::process::Ending;
 use crate::cdp::browser::CloseParams;
@@ -42,7 +42,13 @@ pub(crate) async fn ask_to_exit(context: &Context, ending: Ending) {
 
 /// Writes a lasting profile's cookies to disk, which Chromium does by itself only every 30 s.
 pub(super) async fn save_cookies(context: &Context) -> Result<(), Failure> {
-    if context.options.lasting_profile().is_some() { wait_for_writes(context, "cookies").await } else { Ok(()) }
+    if context.options.lasting_profile().is_none() {
+        return Ok(());
+    }
+    if context.browser.is_headless_shell() {
+        cookies::give_expiries(context).await?;
+    }
+    wait_for_writes(context, "cookies").await
 }
 
 /// Chromium begins to write an origin's items once its last document has gone.

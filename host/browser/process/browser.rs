@@ -46,6 +46,8 @@ pub(crate) struct Browser {
     /// Cancelled by `end`.
     pub ended: CancellationToken,
     ending: OnceLock<Ending>,
+    /// Such as `Chrome/137.0.7151.55`.
+    product: OnceLock<String>,
 }
 
 impl Browser {
@@ -58,22 +60,28 @@ impl Browser {
             clock: AwakeClock::default(),
             ended: CancellationToken::new(),
             ending: OnceLock::new(),
+            product: OnceLock::new(),
         }
     }
 
     pub(crate) async fn check_version(&self) -> Result<(), Failure> {
         #[derive(Deserialize)]
         struct Version {
-            /// Such as `HeadlessChrome/137.0.7151.55`.
             product: String,
         }
         let Version { product } = self.root.ask(GetVersionParams::default()).await?;
+        let product = self.product.get_or_init(|| product);
         match product.split(['/', '.']).nth(1).and_then(|major| major.parse::<u32>().ok()) {
             Some(..OLDEST_VERSION) => Err(Failure::other(format!(
                 "the browser is {product}, and Chrome or Chromium {OLDEST_VERSION} or later is needed; update it"
             ))),
             _ => Ok(()),
         }
+    }
+
+    /// False until `check_version` has answered.
+    pub(crate) fn is_headless_shell(&self) -> bool {
+        self.product.get().is_some_and(|product| product.starts_with("HeadlessChrome/"))
     }
 
     /// Gives the reason ahead of an orderly close, so that the browser's exit is not taken for a loss.

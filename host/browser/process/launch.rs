@@ -13,10 +13,11 @@ use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
+use super::downloaded::{self, Product};
 use super::folders::Folders;
 use super::output::{Complaint, Output};
+use super::switches;
 use super::watchdog::Budget;
-use super::{downloaded, switches};
 use crate::cdp::{self, Transport};
 use crate::egress::Egress;
 use crate::os::{self, ProcessTree};
@@ -58,12 +59,19 @@ impl LaunchOptions {
     }
 }
 
+/// A full browser if there is one, since the headless shell can do less.
+pub(crate) fn default_executable(headed: bool) -> Option<PathBuf> {
+    let shell =
+        || downloaded::program(Product::HeadlessShell).or_else(os::installed_headless_shell).filter(|_| !headed);
+    downloaded::program(Product::Chrome).or_else(os::installed_browser).or_else(shell)
+}
+
 pub(crate) fn find_executable(options: &LaunchOptions) -> Result<PathBuf, Failure> {
     match &options.executable {
         Some(path) => which::which(path).map_err(|_| {
             Failure::other(format!("CHROME_PATH names {}, which is not an executable file", path.display()))
         }),
-        None => downloaded::program(options.headed).or_else(os::installed_browser).ok_or_else(|| {
+        None => default_executable(options.headed).ok_or_else(|| {
             Failure::other(
                 "no Chrome, Chromium or Edge was found; run `wasmwright install-browser`, install one yourself \
                  (on Debian: apt-get install chromium), or set CHROME_PATH",

@@ -14,9 +14,9 @@ mod switches;
 pub(crate) mod watchdog;
 
 pub(crate) use browser::{Browser, Ending, Loss};
-#[cfg(feature = "cli")]
-pub(crate) use launch::find_executable;
 pub(crate) use launch::{LaunchOptions, NoSandbox, Process, StartFailure};
+#[cfg(feature = "cli")]
+pub(crate) use launch::{default_executable, find_executable};
 pub(crate) use profile::{PrivateDir, remove_stale_profiles};
 
 /// The schemes that Chromium loads by itself. Listing one that it does not would let pages start programs unasked.

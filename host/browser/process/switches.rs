@@ -41,6 +41,8 @@ const SWITCHES: &[&str] = &[
     "--disable-popup-blocking",
     "--disable-prompt-on-repost",
     "--force-color-profile=srgb",
+    // The headless shell would run a cross-site frame in its parent's process.
+    "--site-per-process",
     // UDP would pass the proxy by.
     "--disable-quic",
 ];

@@ -17,8 +17,9 @@ use tokio::time::timeout;
 use url::Url;
 use zip::ZipArchive;
 
-use super::catalog::{self, Build, Product};
-use crate::browser::downloaded;
+use super::catalog::{self, Build};
+use crate::browser::default_executable;
+use crate::browser::downloaded::{self, Product};
 use crate::cli::terminal::with_status;
 use crate::long_waits::long_wait;
 use crate::options::flags::{Switch, variable};
@@ -33,7 +34,7 @@ const STAGING: &str = "unpacking";
 
 #[derive(Args, Default)]
 pub(in crate::cli) struct BrowserOptions {
-    /// Fetch the headless shell, which is smaller and starts sooner, but has no window or clipboard
+    /// Fetch the headless shell, which is smaller and starts sooner, but has no window
     #[arg(long, switch = ())]
     headless_shell: Option<bool>,
     /// A mirror of Chrome for Testing's last-known-good-versions-with-downloads.json
@@ -71,7 +72,10 @@ pub(in crate::cli) async fn install_browser(options: BrowserOptions) -> Result<E
 
     writeln!(io::stdout(), "{}", program.display())?;
     say(match variable("CHROME_PATH")? {
-        Some(_) => "Wasmwright will launch this browser once you unset CHROME_PATH.",
+        Some(_) => "Wasmwright launches the browser that CHROME_PATH names, so set that to this one.",
+        None if default_executable(false) != Some(program) => {
+            "Wasmwright goes on launching the full browser that you have. To launch this one, set CHROME_PATH to it."
+        }
         None => "Wasmwright now launches this browser. `wasmwright doctor` tries it.",
     });
     Ok(ExitCode::SUCCESS)
@@ -137,18 +141,16 @@ fn unpack(archive: File, build: &Build, folder: &Path) -> Result<()> {
 
 /// Makes launches take this program. The browsers that they took so far may be running, and only older ones go.
 fn choose(folder: &Path, relative: &str, product: Product) -> Result<()> {
-    let kept = [Some(folder.join(relative)), downloaded::program(false), downloaded::program(true)];
-    let launches: &[bool] = if product == Product::Chrome { &[false, true] } else { &[false] };
-    if launches.iter().all(|&headed| downloaded::program(headed) == kept[0]) {
+    let chosen = Some(folder.join(relative));
+    if downloaded::program(product) == chosen {
         return Ok(());
     }
-    for &headed in launches {
-        let mut pointer = NamedTempFile::new_in(folder)?;
-        pointer.write_all(relative.as_bytes())?;
-        // As readable as the lock, not private: an image is often built by one user and run by another.
-        pointer.as_file().set_permissions(folder.join(LOCK).metadata()?.permissions())?;
-        pointer.persist(downloaded::pointer(folder, headed))?;
-    }
+    let kept = [chosen, downloaded::program(Product::Chrome), downloaded::program(Product::HeadlessShell)];
+    let mut pointer = NamedTempFile::new_in(folder)?;
+    pointer.write_all(relative.as_bytes())?;
+    // As readable as the lock, not private: an image is often built by one user and run by another.
+    pointer.as_file().set_permissions(folder.join(LOCK).metadata()?.permissions())?;
+    pointer.persist(downloaded::pointer(folder, product))?;
     for path in fs::read_dir(folder)?.flatten().map(|entry| entry.path()) {
         if path.is_dir() && !kept.iter().flatten().any(|program| program.starts_with(&path)) {
             drop(fs::remove_dir_all(path));

@@ -7,26 +7,12 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 use url::Url;
 
+use crate::browser::downloaded::Product;
 use crate::os::chrome_for_testing;
 use crate::service;
 
 pub(super) const OFFICIAL_URL: &str =
     "https://googlechromelabs.github.io/chrome-for-testing/last-known-good-versions-with-downloads.json";
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Product {
-    Chrome,
-    HeadlessShell,
-}
-
-impl Product {
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            Self::Chrome => "chrome",
-            Self::HeadlessShell => "chrome-headless-shell",
-        }
-    }
-}
 
 pub(super) struct Build {
     /// The product and its version, fit to name a folder.

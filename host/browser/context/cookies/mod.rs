@@ -8,7 +8,7 @@ mod tests;
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use futures_util::future::join_all;
 use serde::Deserialize;
@@ -102,6 +102,15 @@ pub(crate) async fn store_each(context: &Context, cookies: &[Cookie]) -> usize {
         return 0;
     }
     join_all(cookies.chunks(1).map(|cookie| set(context, cookie))).await.iter().filter(|reply| reply.is_err()).count()
+}
+
+/// The headless shell keeps no cookie that lacks an expiry in a profile, so each gets the longest that is allowed.
+pub(crate) async fn give_expiries(context: &Context) -> Result<(), Failure> {
+    const LONGEST_LIFE: Duration = Duration::from_secs(400 * 24 * 3600);
+    let expires = Some((SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default() + LONGEST_LIFE).as_secs_f64());
+    let lacking = all(context).await?.into_iter().filter(|cookie| cookie.expires == Some(SESSION));
+    store_each(context, &lacking.map(|cookie| Cookie { expires, ..cookie }).collect::<Vec<_>>()).await;
+    Ok(())
 }
 
 fn set(context: &Context, cookies: &[Cookie]) -> cdp::Reply<serde::de::IgnoredAny> {

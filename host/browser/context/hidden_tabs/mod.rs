@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::sync::mpsc;
@@ -15,6 +16,7 @@ use tokio::sync::mpsc;
 use super::Context;
 use crate::browser::injected::injected;
 use crate::browser::model::{RemoteObject, Tab, without_stack};
+use crate::cdp::browser::GetVersionParams;
 use crate::cdp::{self, Session, runtime, target};
 use crate::protocol::Failure;
 use crate::protocol::context::BrowserOrigin;
@@ -28,6 +30,8 @@ pub(crate) struct HiddenTabs {
     /// The tab that serves `Intl` and the clipboard, made on first need.
     shared: tokio::sync::Mutex<Option<HiddenTab>>,
     keeps_window: AtomicBool,
+    /// Set while the browser is at work on our command to open one.
+    is_being_opened: Arc<AtomicBool>,
     pub pdf_turn: tokio::sync::Mutex<()>,
 }
 
@@ -39,14 +43,16 @@ impl Default for HiddenTabs {
             listeners: Mutex::default(),
             shared: Default::default(),
             keeps_window: false.into(),
+            is_being_opened: Arc::default(),
             pdf_turn: Default::default(),
         }
     }
 }
 
 impl HiddenTabs {
-    pub(crate) fn is_ours(&self, url: &str) -> bool {
-        url == self.url
+    /// For a tab that has just appeared. The headless shell reports hidden tabs too, and before they have a URL.
+    pub(crate) fn is_ours(&self, url: &str, has_opener: bool) -> bool {
+        url == self.url || (url.is_empty() && !has_opener && self.is_being_opened.load(Ordering::Relaxed))
     }
 
     pub(crate) fn handle(&self, session_id: &str, event: &cdp::Event) {
@@ -82,12 +88,15 @@ impl Drop for Closer {
 }
 
 /// Chromium drops the first context's session cookies, and so its logins, as that one's last window closes.
+fn needs_window(context: &Context) -> bool {
+    context.is_first() && context.browser.origin == BrowserOrigin::Launched && !context.browser.is_headless_shell()
+}
+
 pub(crate) fn keep_a_window(context: &Context, closing: &Tab) {
     closing.state().is_closing = true;
     // A popup may close itself at any time.
     let may_go = |tab: &Arc<Tab>| tab.opener.is_some() || tab.state().is_closing;
-    let Some(first) = context.context_of(closing).ok().filter(|own| own.is_first()) else { return };
-    let is_last = context.browser.origin == BrowserOrigin::Launched && first.tabs().iter().all(may_go);
+    let is_last = context.context_of(closing).is_ok_and(|own| needs_window(&own) && own.tabs().iter().all(may_go));
     if is_last && !context.hidden_tabs.keeps_window.swap(true, Ordering::Relaxed) {
         context.browser.root.fire(target::CreateTargetParams::new(&context.hidden_tabs.url));
     }
@@ -96,8 +105,7 @@ pub(crate) fn keep_a_window(context: &Context, closing: &Tab) {
 /// A tab with no history can close itself, too suddenly for `keep_a_window`.
 pub(crate) fn report_if_windowless(context: &Context) {
     let is_kept = context.hidden_tabs.keeps_window.load(Ordering::Relaxed);
-    let is_launched_and_live = context.browser.origin == BrowserOrigin::Launched && context.browser.ending().is_none();
-    if is_launched_and_live && !is_kept && context.is_first() && context.tabs().is_empty() {
+    if needs_window(context) && context.browser.ending().is_none() && !is_kept && context.tabs().is_empty() {
         context.notices.push("the last tab closed itself, so the browser dropped its session cookies");
     }
 }
@@ -124,7 +132,14 @@ impl HiddenTab {
             browser_context_id: context.browser_context_id(),
             ..command
         };
-        context.browser.root.then(command, |Created { target_id }| drop(sender.send(Closer(root, target_id))));
+        // The browser answers in order, so a tab that appears between these two replies is this one.
+        let flag = context.hidden_tabs.is_being_opened.clone();
+        let opening = scopeguard::guard(flag.clone(), |flag| flag.store(false, Ordering::Relaxed));
+        root.then(GetVersionParams::default(), move |_: IgnoredAny| flag.store(true, Ordering::Relaxed));
+        context.browser.root.then(command, |Created { target_id }| {
+            drop(opening);
+            drop(sender.send(Closer(root, target_id)));
+        });
         let closer = created.await.map_err(|_| Failure::other("the browser would not open a hidden tab"))?;
 
         let attach = target::AttachToTargetParams { flatten: Some(true), target_id: closer.1.clone().into() };
@@ -140,7 +155,7 @@ impl HiddenTab {
         #[serde(rename_all = "camelCase")]
         struct Evaluated {
             result: RemoteObject,
-            exception_details: Option<serde::de::IgnoredAny>,
+            exception_details: Option<IgnoredAny>,
         }
         let Evaluated { result, exception_details } = self
             .session
