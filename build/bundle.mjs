@@ -53,6 +53,12 @@ async function safeFromFormFields(body) {
   return outputFiles[0].text;
 }
 
+/** Reading one of the window's globals is slow, and a walk asks `instanceof` many times for each element. */
+function withDomClassesAtHand(body) {
+  const names = new Set(body.match(/(?<=instanceof )((HTML|SVG)\w*Element|Element|Text|Document|ShadowRoot)\b/g));
+  return `const{${[...names]}}=globalThis;${body}`;
+}
+
 // The export is assigned, since esbuild's code for exports calls methods of `Object`, which a page may have removed.
 const bundleInjected = (file) =>
   bundle(
@@ -72,7 +78,7 @@ const bundleInjected = (file) =>
       logOverride: { 'import-is-undefined': 'silent' },
     },
     async (body) =>
-      `(exported=>{"use strict";${WALKS_ELEMENTS.test(file) ? await safeFromFormFields(body) : body};return exported})()`,
+      `(exported=>{"use strict";${WALKS_ELEMENTS.test(file) ? withDomClassesAtHand(await safeFromFormFields(body)) : body};return exported})()`,
   );
 
 async function pdfCharacterMaps() {

@@ -225,7 +225,7 @@ pub(super) async fn metered<T>(
     let mut code = pin!(code);
     let metered = poll_fn(|context| {
         let progress = guest.ticker.during(|| cpu.run_until_wait(|| code.as_mut().poll(context)));
-        placement.note_computing(cpu.computed());
+        placement.note_computing(cpu.recent());
         progress
     });
     // tokio's budget would make a guest wait for nothing; epochs already bound how long it runs at a time.

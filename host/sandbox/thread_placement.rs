@@ -37,8 +37,8 @@ impl ThreadPlacement {
         self.0.has_thread.store(false, Ordering::Relaxed);
     }
 
-    pub(super) fn note_computing(&self, so_far: Duration) {
-        if so_far > LIGHT_COMPUTING {
+    pub(super) fn note_computing(&self, recent: Duration) {
+        if recent > LIGHT_COMPUTING {
             self.ask_for_thread();
         }
     }

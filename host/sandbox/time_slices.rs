@@ -14,6 +14,8 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 const FULL_CREDIT: Duration = Duration::from_millis(4);
 /// Waiting this long earns one unit of computing.
 const WAIT_PER_CREDIT: u32 = 4;
+/// More than a guest computes between two browser operations, if it does little else.
+const COMPUTING_PER_WAIT: Duration = Duration::from_micros(300);
 const SLICE: Duration = Duration::from_millis(5);
 
 /// The queue for time slices, which all guests share.
@@ -39,6 +41,8 @@ struct Balance {
     since: Instant,
     credit: Duration,
     computed: Duration,
+    /// As `computed`, less a little for each wait.
+    recent: Duration,
     slice: Option<(OwnedSemaphorePermit, Instant)>,
     is_queued: bool,
 }
@@ -52,6 +56,7 @@ impl Balance {
     fn charge(&mut self) {
         let spent = self.lap();
         self.computed += spent;
+        self.recent += spent;
         self.credit = self.credit.saturating_sub(spent);
     }
 }
@@ -62,6 +67,7 @@ impl CpuAccount {
             since: Instant::now(),
             credit: FULL_CREDIT,
             computed: Duration::ZERO,
+            recent: Duration::ZERO,
             slice: None,
             is_queued: false,
         };
@@ -74,6 +80,7 @@ impl CpuAccount {
         let waited = balance.lap();
         if !balance.is_queued {
             balance.credit = FULL_CREDIT.min(balance.credit + waited / WAIT_PER_CREDIT);
+            balance.recent = balance.recent.saturating_sub(COMPUTING_PER_WAIT);
         }
         drop(balance);
         let result = guest();
@@ -83,11 +90,11 @@ impl CpuAccount {
         result
     }
 
-    /// Called at each tick. Gives the time computed so far.
+    /// Called at each tick. Gives `recent`.
     pub(super) fn charge(&self) -> Duration {
         let mut balance = self.balance.lock();
         balance.charge();
-        balance.computed
+        balance.recent
     }
 
     /// What the guest must wait for before it goes on, if anything.
@@ -105,6 +112,10 @@ impl CpuAccount {
             balance.slice = permit.map(|permit| (permit, Instant::now()));
             balance.is_queued = false;
         }))
+    }
+
+    pub(super) fn recent(&self) -> Duration {
+        self.balance.lock().recent
     }
 
     pub(super) fn computed(&self) -> Duration {

@@ -2,6 +2,9 @@
 // No source file calls this. build/form-members.mjs puts the calls in, since ivya and turndown need them as well.
 
 const Form = HTMLFormElement;
+/** Several times quicker to ask for than `instanceof`. The prototype is our world's own. */
+const IS_FORM = Symbol();
+Reflect.set(Form.prototype, IS_FORM, true);
 
 const ownMembers: ProxyHandler<HTMLFormElement> = {
   get(form, name) {
@@ -13,5 +16,6 @@ const ownMembers: ProxyHandler<HTMLFormElement> = {
 };
 
 export function withOwnMembers(value: unknown): unknown {
-  return value instanceof Form ? new Proxy(value, ownMembers) : value;
+  const isForm = (value as { [IS_FORM]?: true } | undefined)?.[IS_FORM];
+  return isForm ? new Proxy(value as HTMLFormElement, ownMembers) : value;
 }

@@ -58,7 +58,7 @@ function withoutRepeats(children: OutlineNode[], name: string): OutlineNode[] {
   if (name === '') return children;
   const squeeze = (text: string) => text.replaceAll(' ', '');
   const text = children.map((child) => (child.role === TEXT ? child.name : '')).join('');
-  return squeeze(text) === squeeze(name) ? children.filter((child) => child.role !== TEXT) : children;
+  return text === name || squeeze(text) === squeeze(name) ? children.filter((child) => child.role !== TEXT) : children;
 }
 
 function childrenOf(drawn: Drawn, focused: Element | null): OutlineNode[] {

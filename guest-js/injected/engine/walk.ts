@@ -2,7 +2,7 @@
 
 import { isAriaHidden, shownChildren, styleIfRendered } from '../dom/exposure.ts';
 import { isVisible } from '../dom/state.ts';
-import { checkDepth, isFrameElement, isRenderedInside } from '../dom/tree.ts';
+import { checkDepth, isFrameElement, isRenderedInside, renderedAncestry } from '../dom/tree.ts';
 import { drawingLabel, hasGrabCursor, isControlRole, markIfScripted } from './controls.ts';
 import { roleOf } from './ivya.ts';
 
@@ -24,6 +24,13 @@ const ROLES_BY_INPUT_TYPE: Record<string, string> = {
   week: 'DateTime',
   color: 'ColorWell',
 };
+/** Their roles, unless a table or list around them has been given another. The engine would ask each ancestor. */
+const USUAL_ROLES = new Map([
+  ['td', 'cell'],
+  ['tr', 'row'],
+  ['li', 'listitem'],
+]);
+const RECAST = ':is(table, thead, tbody, tfoot, tr, ul, ol)[role]';
 const ROLELESS = new Set(['div', 'span', 'tbody', 'html']);
 const SVG_METADATA = /^(title|desc|metadata|defs|symbol|mask|clipPath|pattern|marker)$/;
 
@@ -62,6 +69,7 @@ interface Surroundings {
   cursor: string;
   isAriaHidden: boolean;
   isInert: boolean;
+  isRecast: boolean;
   /** The tag of the nearest declared control, or of a label that passes clicks on to one. */
   owner?: string;
 }
@@ -71,10 +79,13 @@ export function isEditor(element: Element): boolean {
   return isHost && (element as HTMLElement).isContentEditable;
 }
 
-function chromeRole(element: Element): string | null {
-  if (isFrameElement(element)) return 'Iframe';
+function chromeRole(element: Element, isRecast: boolean): string | null {
   const tag = element.localName;
+  if (!isRecast && USUAL_ROLES.has(tag) && !element.matches('[role], [contenteditable]'))
+    return USUAL_ROLES.get(tag) ?? null;
+  if (isFrameElement(element)) return 'Iframe';
   if (!element.hasAttribute('role')) {
+    if (tag === 'a' && element.hasAttribute('href')) return 'link';
     if (tag === 'select') return 'select';
     if (ROLELESS.has(tag)) return isEditor(element) ? 'textbox' : null;
     const special = element instanceof HTMLInputElement ? ROLES_BY_INPUT_TYPE[element.type] : ROLES_BY_TAG[tag];
@@ -100,16 +111,17 @@ export function walk(root: Element, { ignored, listening }: WalkOptions): Drawn 
     const labelled = element instanceof HTMLLabelElement ? element.control : null;
     const subject = labelled && drawingLabel(labelled) === element ? labelled : element;
     const { cursor, display } = style;
+    const hasAttributes = element.hasAttributes();
     const node: Drawn = {
       element,
       subject,
       style,
       display,
       overflow: display === 'inline' ? 'visible' : style.overflowY,
-      role: chromeRole(subject),
+      role: chromeRole(subject, around.isRecast),
       isVisible: style.visibility === 'visible',
-      isAriaHidden: around.isAriaHidden || isAriaHidden(element),
-      isInert: around.isInert || element.hasAttribute('inert'),
+      isAriaHidden: around.isAriaHidden || (hasAttributes && isAriaHidden(element)),
+      isInert: around.isInert || (hasAttributes && element.hasAttribute('inert')),
       hasPointer: cursor !== around.cursor && (cursor === 'pointer' || hasGrabCursor(cursor)),
       control: undefined,
       innerControls: 0,
@@ -125,7 +137,15 @@ export function walk(root: Element, { ignored, listening }: WalkOptions): Drawn 
     const isMereLabel = !isDeclared && labelled !== null && (isVisible(labelled) || Boolean(drawingLabel(labelled)));
 
     const owner = isDeclared || isMereLabel ? element.localName : around.owner;
-    const inside = { depth: around.depth + 1, cursor, isAriaHidden: node.isAriaHidden, isInert: node.isInert, owner };
+    const isRecast = around.isRecast || (hasAttributes && element.matches(RECAST));
+    const inside = {
+      depth: around.depth + 1,
+      cursor,
+      isAriaHidden: node.isAriaHidden,
+      isInert: node.isInert,
+      isRecast,
+      owner,
+    };
     for (const child of shownChildren(element, style)) {
       const drawn = child instanceof Element ? visit(child, inside) : undefined;
       if (drawn) {
@@ -142,5 +162,6 @@ export function walk(root: Element, { ignored, listening }: WalkOptions): Drawn 
     return node;
   }
 
-  return visit(root, { depth: 0, cursor: '', isAriaHidden: false, isInert: false });
+  const isRecast = renderedAncestry(root).some((element) => element.matches(RECAST));
+  return visit(root, { depth: 0, cursor: '', isAriaHidden: false, isInert: false, isRecast });
 }

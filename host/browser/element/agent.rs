@@ -16,7 +16,7 @@ use crate::cdp::runtime::{
 };
 use crate::protocol::Failure;
 
-const SERVE: &str = "(...all) => this.serve(...all)";
+const SERVE: &str = "this.serve(...arguments)";
 
 #[derive(Clone)]
 pub(super) struct Agent {

@@ -114,9 +114,11 @@ pub(crate) fn object_argument(object_id: &str) -> CallArgument {
 
 /// For a function that may run the page's code. Once V8 has terminated a command's own call, it takes no further
 /// termination until the microtasks that the call queued have run, so a loop in one of those could never be stopped.
-pub(crate) fn in_microtask(function: impl Display) -> String {
+///
+/// `expression` finds the command's arguments in `arguments`.
+pub(crate) fn in_microtask(expression: impl Display) -> String {
     // A plain `return` of a promise would call the page's `then`.
-    format!("async function(){{await 0;return await({function})(...arguments)}}")
+    format!("async function(){{await 0;return await {expression}}}")
 }
 
 #[derive(Debug, Deserialize)]
@@ -217,6 +219,16 @@ impl World {
         arguments: Vec<CallArgument>,
         returns: Returns,
     ) -> impl Future<Output = Result<RemoteObject, CallError>> + Send + 'static {
+        self.run(&format!("({function})(...arguments)"), arguments, returns)
+    }
+
+    /// As `call`, for an expression that uses `arguments`. The page has one function less to compile.
+    pub(crate) fn run(
+        &self,
+        expression: &str,
+        arguments: Vec<CallArgument>,
+        returns: Returns,
+    ) -> impl Future<Output = Result<RemoteObject, CallError>> + Send + use<> {
         settled(self.0.session.ask(CallFunctionOnParams {
             unique_context_id: Some(self.0.unique_id.clone()),
             arguments: Some(arguments),
@@ -224,7 +236,7 @@ impl World {
             await_promise: Some(true),
             user_gesture: Some(true),
             object_group: Some(CALL_GROUP.into()),
-            ..CallFunctionOnParams::new(in_microtask(function))
+            ..CallFunctionOnParams::new(in_microtask(expression))
         }))
     }
 

@@ -41,8 +41,8 @@ pub(crate) async fn in_frame(call: &CallState, frame: &Frame, evaluation: Evalua
 pub(crate) async fn in_worker(call: &CallState, world: &World, evaluation: Evaluation) -> OpResult {
     let Evaluation { script, subject } = evaluation;
     let subject = OptionFuture::from(subject.map(|id| adopted(call, world, id))).await.transpose()?;
-    let (function, arguments) = runner_call(call, world, &script, subject).await?;
-    let result = world.call(function, arguments, Returns::Reference).await?;
+    let (expression, arguments) = runner_call(call, world, &script, subject).await?;
+    let result = world.run(&expression, arguments, Returns::Reference).await?;
     outcome_of(call, world, &script, result).await
 }
 
@@ -100,11 +100,11 @@ async fn call_runner(
     script: &Script,
     subject: Option<RemoteObject>,
 ) -> Result<RemoteObject, CallError> {
-    let (function, arguments) = runner_call(call, world, script, subject).await?;
-    own.answer(world, &script.source, || world.call(function, arguments, Returns::Reference)).await
+    let (expression, arguments) = runner_call(call, world, script, subject).await?;
+    own.answer(world, &script.source, || world.run(&expression, arguments, Returns::Reference)).await
 }
 
-/// The function that runs `script` in `world`, and its arguments.
+/// The expression that runs `script` in `world`, and its arguments.
 async fn runner_call(
     call: &CallState,
     world: &World,
@@ -120,8 +120,7 @@ async fn runner_call(
     // The source and the argument are the snippet's own code and data, going where it may run anything.
     let code = if *is_function { format!("({source}\n)") } else { Value::from(source.as_str()).to_string() };
     let has_subject = subject.is_some();
-    let function = format!("function(){{return arguments[0]({code},{argument},arguments,{has_subject},{as_handle})}}");
-    Ok((function, arguments))
+    Ok((format!("arguments[0]({code},{argument},arguments,{has_subject},{as_handle})"), arguments))
 }
 
 pub(super) async fn adopted(call: &CallState, world: &World, id: HandleId) -> Result<RemoteObject, CallError> {
