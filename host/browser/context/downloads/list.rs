@@ -30,6 +30,7 @@ pub(super) struct Download {
     pub began: SystemTime,
     /// What it has announced or received, whichever is more.
     pub bytes: f64,
+    pub most_received: u64,
     /// The owner of an attached browser may have started it, so it is not ours to stop or to move.
     pub is_shared: bool,
     pub progress: watch::Sender<Progress>,
@@ -41,7 +42,7 @@ impl Download {
             [&info.url, &info.suggested_filename].map(|text| cut_to_bytes(text, MAX_TEXT_BYTES).to_owned());
         let (info, progress) =
             (DownloadInfo { url, suggested_filename, ..*info }, watch::Sender::new(Progress::Running));
-        Self { guid, info, context, began: SystemTime::now(), bytes: 0.0, is_shared, progress }
+        Self { guid, info, context, began: SystemTime::now(), bytes: 0.0, most_received: 0, is_shared, progress }
     }
 
     pub(super) fn is_running(&self) -> bool {

@@ -34,6 +34,8 @@ const HOSTED_FOLDER: &str = "downloads";
 /// Playwright's word for any download that did not complete.
 const CANCELED: &str = "canceled";
 const REFUSED: &str = "its context refuses downloads; make one with acceptDownloads: true";
+/// Chromium caches less than this of one response.
+const MAX_CACHED_BYTES: u64 = 64 << 20;
 const DISK_FULL: &str = "the download failed, because the temporary folder's disk is full";
 const GONE: &str = "the download has been deleted, or dropped to make room for newer ones";
 const ELSEWHERE: &str = "the download is on the remote browser's machine, and cannot be read from here; \
@@ -161,7 +163,8 @@ fn on_progress(context: &Context, Progressed { guid, state, total_bytes, receive
         }
         return;
     };
-    let earlier_bytes = std::mem::replace(&mut download.bytes, total_bytes.max(received_bytes));
+    download.bytes = total_bytes.max(received_bytes);
+    download.most_received = download.most_received.max(received_bytes as u64);
     if downloads.folder.is_none() {
         // It takes no room here.
         download.bytes = 0.0;
@@ -180,8 +183,9 @@ fn on_progress(context: &Context, Progressed { guid, state, total_bytes, receive
         }
     } else if state == CANCELED {
         download.bytes = 0.0;
-        // Chromium gives no cause, and may or may not have removed what it wrote.
-        if downloads.folder.as_deref().is_some_and(|folder| os::is_disk_full(folder, earlier_bytes as u64)) {
+        // Chromium gives no cause, and may have removed what it wrote, along with the copy in its cache.
+        let written = download.most_received + download.most_received.min(MAX_CACHED_BYTES);
+        if downloads.folder.as_deref().is_some_and(|folder| os::is_disk_full(folder, written)) {
             abandon(context, download, Failure::other(DISK_FULL));
         }
         let is_refused = context.context(download.context).is_ok_and(|home| home.own_options.refuses_downloads);
