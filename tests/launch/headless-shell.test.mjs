@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { after, describe, test } from 'node:test';
 import { withServer } from '../confine/helpers.mjs';
 import { chromePath, HEADLESS_SHELL, NEEDS_HEADLESS_SHELL } from '../support/chromium.mjs';
-import { commandLine, descendants } from '../support/processes.mjs';
+import { browserOf, commandLine, descendants } from '../support/processes.mjs';
 import { scratchFolder } from '../support/scratch.mjs';
 import { runCommand } from '../support/server.mjs';
 import { serve } from '../support/site.mjs';
@@ -48,6 +48,30 @@ describe('the headless shell', NEEDS_HEADLESS_SHELL, () => {
       const { value, notices } = await server.execute('return (await context.cookies()).length');
       assert.deepEqual([value, notices], [1, undefined]);
     }));
+
+  test('a call just after a crash gets a new browser', () =>
+    withShell(async (server) => {
+      for (let crash = 0; crash < 3; crash++) {
+        await server.value(`await page.goto('${site.origin}/')`);
+        await server.value('return 1');
+        process.kill(browserOf(server), 'SIGKILL');
+        assert.equal(await server.value('return page.evaluate(() => location.href)'), 'about:blank');
+      }
+    }));
+
+  test("it opens a full browser's profile, and the full browser opens it again", async () => {
+    const args = ['--user-data-dir', scratchFolder()];
+    const add = (name) => (server) =>
+      server.value(`await page.goto('${site.origin}/');
+        return page.evaluate(() => {
+          document.cookie = '${name}=1; max-age=999';
+          localStorage.${name} = 1;
+          return [document.cookie, Object.keys(localStorage).sort().join()];
+        })`);
+    await withServer(args, add('a'));
+    assert.deepEqual(await withShell(add('b'), args), ['a=1; b=1', 'a,b']);
+    assert.deepEqual(await withServer(args, add('c')), ['a=1; b=1; c=1', 'a,b,c']);
+  });
 
   test('a lasting profile keeps a cookie with no expiry, until the site removes it', async () => {
     const args = ['--user-data-dir', scratchFolder()];

@@ -98,7 +98,9 @@ impl ParkedScope {
 
     /// None for a change that a parked instance may not make.
     pub(crate) fn change_routes(&self, change: RouteChange) -> Option<Result<(), Failure>> {
-        let is_its_own = !matches!(change, RouteChange::Add(_) | RouteChange::RemoveEarlier(_));
+        use RouteChange::{BreakSocket, FallBack, GiveUp, PassSocket, Remove, TellSocket};
+        let is_its_own =
+            matches!(change, Remove(_) | FallBack(_) | GiveUp(_) | PassSocket(_) | TellSocket(_) | BreakSocket(_));
         is_its_own.then(|| self.scope.change_routes(change))
     }
 }

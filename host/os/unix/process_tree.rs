@@ -1,11 +1,11 @@
 //! Starts Chromium with a private pipe to it, and ends it with all that it has started.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use command_fds::{CommandFdExt, FdMapping};
 use parking_lot::Mutex;
@@ -28,7 +28,7 @@ pub(crate) async fn spawn_with_pipe(
     let child = Command::from(command).process_group(0).spawn()?;
     let tree = ProcessTree(Arc::new(Root {
         pid: Mutex::new(child.id().and_then(|id| Pid::from_raw(id.cast_signed()))),
-        status: child.id().and_then(|id| File::open(format!("/proc/{id}/status")).ok()),
+        status: OnceLock::new(),
     }));
     Ok((child, tree, ours))
 }
@@ -40,7 +40,7 @@ pub(crate) struct ProcessTree(Arc<Root>);
 struct Root {
     /// Forgotten once killed, since the id may be given to another process afterwards.
     pid: Mutex<Option<Pid>>,
-    status: Option<File>,
+    status: OnceLock<Option<File>>,
 }
 
 impl ProcessTree {
@@ -53,10 +53,19 @@ impl ProcessTree {
     /// Linux shows a signal from the moment it is sent, well before the pipe closes. False where that cannot be told.
     pub(crate) fn is_surely_running(&self) -> bool {
         let mut buffer = [0; STATUS_BYTES];
-        let length = self.0.status.as_ref().and_then(|status| status.read_at(&mut buffer, 0).ok()).unwrap_or(0);
+        let status = self.0.status.get_or_init(|| status_of_browser(self.0.pid.lock().as_ref()?.as_raw_pid()));
+        let length = status.as_ref().and_then(|status| status.read_at(&mut buffer, 0).ok()).unwrap_or(0);
         let status = String::from_utf8_lossy(&buffer[..length]);
         status.contains("\nShdPnd:\t0000000000000000") && !status.contains("\nState:\tZ")
     }
+}
+
+/// A script that started the browser may have stayed above it. A script has one thread, and a browser many.
+fn status_of_browser(mut pid: i32) -> Option<File> {
+    while fs::read_dir(format!("/proc/{pid}/task")).ok()?.count() == 1 {
+        pid = fs::read_to_string(format!("/proc/{pid}/task/{pid}/children")).ok()?.trim().parse().ok()?;
+    }
+    File::open(format!("/proc/{pid}/status")).ok()
 }
 
 pub(crate) fn is_root() -> bool {
