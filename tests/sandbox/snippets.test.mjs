@@ -167,3 +167,10 @@ test('a regex with the v flag reads punctuation and set operations as Node does'
   assert.deepEqual(await server.value(`return ${cases}`), new Function(`return ${cases}`)());
   assert.deepEqual(await server.value("return [/(?i-m:a)-/v.test('A-'), /a-b/v.source]"), [true, 'a-b']);
 });
+
+test("an error's stack can be set, and is not among its keys", async () => {
+  const seen = await server.value(`const own = Object.assign(new Error('own'), { stack: undefined });
+    const failed = await page.click('#none', { timeout: 1 }).catch((error) => error);
+    return [Object.keys(own), typeof own.stack, Object.keys(failed), failed.stack.split(':')[0], new Error().stack.includes('snippet:3')]`);
+  assert.deepEqual(seen, [[], 'undefined', [], 'TimeoutError', true]);
+});

@@ -57,4 +57,10 @@ Object.assign(globalThis, classes, timers, {
   structuredClone,
   global: globalThis,
 });
+// QuickJS's own setter takes only strings, and makes a property that shows among an error's keys and in its JSON.
+Object.defineProperty(Error.prototype, 'stack', {
+  set(this: object, value: unknown) {
+    Object.defineProperty(this, 'stack', { value, writable: true, configurable: true });
+  },
+});
 installLocaleMethods();
