@@ -46,6 +46,8 @@ for (const [where, code, name, line, column] of [
   ['an item of undefined', 'const [a] = [];\nconst b = a[0];', 'TypeError', 2, 13],
   ['taking undefined apart', 'const a = {};\nconst { b } = a.c;', 'TypeError', 2],
   ['on the first line', '  throw new RangeError();', 'RangeError', 1, 13],
+  ['in a call on the first line', 'page.foo();', 'TypeError', 1, 6],
+  ['in a call on the second line', '\npage.foo();', 'TypeError', 2, 6],
   ['on a later line', '\r\n\r\n    missing;', 'ReferenceError', 3, 5],
   ['in a fence', `${FENCE}js\n\n  missing;\n${FENCE}`, 'ReferenceError', 3, 3],
   ['in a whole function', 'async (page) => {\n  missing;\n}', 'ReferenceError', 2, 3],

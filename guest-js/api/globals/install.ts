@@ -60,7 +60,7 @@ Object.assign(globalThis, classes, timers, {
 // QuickJS's own setter takes only strings, and makes a property that shows among an error's keys and in its JSON.
 Object.defineProperty(Error.prototype, 'stack', {
   set(this: object, value: unknown) {
-    Object.defineProperty(this, 'stack', { value, writable: true, configurable: true });
+    Reflect.defineProperty(this, 'stack', { value, writable: true, configurable: true });
   },
 });
 installLocaleMethods();

@@ -1,6 +1,6 @@
 /** What guest-js/engine provides besides the WIT's imports. */
 declare module 'wasmwright:engine' {
-  /** Evaluates a script that stack traces call `snippet`. */
+  /** Evaluates a script that stack traces call `snippet`. They count its lines from 0, so the first can hold a wrapper. */
   export function compileSnippet(source: string): unknown;
   /** The same for a function that `state` has kept, which they call `state`. */
   export function compileHelper(source: string): unknown;

@@ -1,8 +1,5 @@
 // Finds the snippet's own line and column in a stack trace.
 
-/** Goes before the snippet, on its first line, so that only that line's columns shift. */
-export const PROLOGUE = '(async function(){';
-
 export interface Position {
   line: number;
   column: number;
@@ -17,12 +14,13 @@ export function positionIn(stack: unknown): Position {
   const numbers = (stack as string).substr(frame + FRAME.length, 16);
   const line = Number.parseInt(numbers, 10) || 0;
   const column = Number.parseInt(numbers.slice(numbers.indexOf(':') + 1), 10) || 0;
-  return { line, column: line === 1 ? Math.max(column - PROLOGUE.length, 1) : column };
+  // Before its first recorded position, a snippet is at the line of its wrapper.
+  return line > 0 ? { line, column } : { line: 1, column: 1 };
 }
 
 /** The line of a stack trace from which `positionIn` reads this position. */
 export function frameAt({ line, column }: Position): string {
-  return line ? `\n    at ${FRAME}${line}:${line === 1 ? column + PROLOGUE.length : column}` : '';
+  return line ? `\n    at ${FRAME}${line}:${column}` : '';
 }
 
 /** What the source looks like where the engine fails with this message. */

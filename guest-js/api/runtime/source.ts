@@ -3,7 +3,6 @@
 // Whatever is stripped is blanked, so that lines and columns stay those of the snippet's own text.
 
 import { compileSnippet } from 'wasmwright:engine';
-import { PROLOGUE } from './position.ts';
 
 export type Snippet = () => Promise<unknown>;
 
@@ -32,7 +31,7 @@ export function unwrap(text: string): string {
 }
 
 export function compile(code: string): Snippet {
-  return compileFunction(code) ?? (compileSnippet(`${PROLOGUE}${returningLastCall(code)}\n})`) as Snippet);
+  return compileFunction(code) ?? (compileSnippet(`(async function(){\n${returningLastCall(code)}\n})`) as Snippet);
 }
 
 /** A script that ends by calling its own async function counts on Node to wait for it. */
@@ -53,7 +52,7 @@ function compileFunction(code: string): Snippet | undefined {
   if (!/^[(\s]*(?:async\b|function\b|[^()]*\)?\s*=>)/.test(expression.slice(start.length))) return undefined;
   let evaluate: Snippet;
   try {
-    evaluate = compileSnippet(`${'(async()=>('.padEnd(PROLOGUE.length)}${expression}\n))`) as Snippet;
+    evaluate = compileSnippet(`(async()=>(\n${expression}\n))`) as Snippet;
   } catch {
     return undefined;
   }

@@ -79,7 +79,7 @@ fn load<'js>(ctx: &Ctx<'js>, bundle: String) -> js::Result<Object<'js>> {
     let modules = Object::new(ctx.clone())?;
     boundary::add_imports(ctx, &modules)?;
     natives::add_engine(ctx, &modules)?;
-    let api: Object = natives::evaluate(ctx, bundle, c"wasmwright")?.get::<Function>()?.call((modules,))?;
+    let api: Object = natives::evaluate(ctx, bundle, c"wasmwright", 1)?.get::<Function>()?.call((modules,))?;
     natives::run_microtasks(ctx)?;
     natives::track_rejections(ctx, api.get("trackRejection")?);
     ctx.run_gc();

@@ -27,8 +27,12 @@ pub fn add_engine<'js>(ctx: &Ctx<'js>, modules: &Object<'js>) -> js::Result<()> 
     let engine = module(
         ctx,
         &[
-            ("compileSnippet", |ctx, arguments| evaluate(ctx, argument(ctx, arguments.next(), "source")?, c"snippet")),
-            ("compileHelper", |ctx, arguments| evaluate(ctx, argument(ctx, arguments.next(), "source")?, c"state")),
+            ("compileSnippet", |ctx, arguments| {
+                let source: String = argument(ctx, arguments.next(), "source")?;
+                // QuickJS takes a first line of 0 for its default, 1.
+                evaluate(ctx, format!("\n{source}"), c"snippet", -1)
+            }),
+            ("compileHelper", |ctx, arguments| evaluate(ctx, argument(ctx, arguments.next(), "source")?, c"state", 1)),
             ("elapsedMs", |ctx, _| {
                 STARTED.get().map_or(0.0, |started| started.elapsed().as_secs_f64() * 1000.0).into_script(ctx)
             }),
@@ -54,13 +58,18 @@ pub fn add_engine<'js>(ctx: &Ctx<'js>, modules: &Object<'js>) -> js::Result<()> 
 }
 
 /// Unlike rquickjs's `eval`, takes source that holds a NUL.
-pub fn evaluate<'js>(ctx: &Ctx<'js>, mut source: String, name: &CStr) -> js::Result<Value<'js>> {
+pub fn evaluate<'js>(ctx: &Ctx<'js>, mut source: String, name: &CStr, first_line: i32) -> js::Result<Value<'js>> {
     let length = source.len();
     source.push('\0');
+    let mut options = qjs::JSEvalOptions {
+        version: qjs::JS_EVAL_OPTIONS_VERSION as i32,
+        eval_flags: qjs::JS_EVAL_TYPE_GLOBAL as i32,
+        filename: name.as_ptr(),
+        line_num: first_line,
+    };
     // SAFETY: the source ends in a NUL after `length` bytes, and we own the value that comes back.
     let value = unsafe {
-        let flags = qjs::JS_EVAL_TYPE_GLOBAL as i32;
-        let raw = qjs::JS_Eval(ctx.as_raw().as_ptr(), source.as_ptr().cast(), length as _, name.as_ptr(), flags);
+        let raw = qjs::JS_Eval2(ctx.as_raw().as_ptr(), source.as_ptr().cast(), length as _, &mut options);
         Value::from_raw(ctx.clone(), raw)
     };
     if value.is_exception() { Err(js::Error::Exception) } else { Ok(value) }
