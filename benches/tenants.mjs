@@ -17,9 +17,9 @@ const namesOf = (count) => Array.from({ length: count }, (_, index) => `tenant${
 const pssKib = (pid) => Number(/^Pss:\s+(\d+)/m.exec(procFile(pid, 'smaps_rollup'))?.[1] ?? 0);
 const residentKib = (pid) => Number(/^RssAnon:\s+(\d+)/m.exec(procFile(pid, 'status'))[1]);
 
-async function withServer(count, work) {
+async function withServer(count, work, args = []) {
   const tenants = Object.fromEntries(namesOf(count).map((name) => [name, {}]));
-  const limits = ['--max-browsers', String(count), '--timeout-ms', '600000', '--fuel', '1000000000000000'];
+  const limits = ['--max-browsers', String(count), ...args];
   const server = await startHttpServer(tenants, { env, args: ['--private-network', 'allow', ...limits] });
   try {
     return await work(
@@ -117,6 +117,8 @@ const site = await serve({
 });
 const rows = [...(await measureIdle()), ...(await withServer(CROWD, measureCrowd))];
 for (const count of LIVE) rows.push(...(await withServer(count, measureThroughput)));
-rows.push(...(await withServer(SPINNERS + 1, measureFairness)));
+rows.push(
+  ...(await withServer(SPINNERS + 1, measureFairness, ['--timeout-ms', '600000', '--fuel', '1000000000000000'])),
+);
 site.close();
 report(rows);

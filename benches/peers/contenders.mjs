@@ -80,7 +80,10 @@ async function rawCdp() {
     if (error) throw new Error(error.message);
     return result;
   }
-  const { targetId } = await send('Target.createTarget', { url: 'about:blank' });
+  const firstTab = next('Target.targetCreated');
+  await send('Target.setDiscoverTargets', { discover: true, filter: [{ type: 'page' }] });
+  const { targetId } = (await firstTab).params.targetInfo;
+  await send('Target.setDiscoverTargets', { discover: false });
   ({ sessionId } = await send('Target.attachToTarget', { targetId, flatten: true }));
   await send('Page.enable');
 
@@ -115,7 +118,8 @@ async function rawCdp() {
         .map((node) => `${node.role.value} ${node.name.value}`)
         .join('\n'),
     close() {
-      child.kill();
+      sessionId = undefined;
+      send('Browser.close');
       return exited;
     },
   };
