@@ -32,6 +32,13 @@ describe('the headless shell', NEEDS_HEADLESS_SHELL, () => {
       assert.deepEqual(seen, [[{ name: 'cart', value: 'anvil' }], 4]);
     }));
 
+  test('requests name a language, which --locale chooses', async () => {
+    const language = (server) =>
+      server.value(`return (await page.goto('${site.origin}/')).request().headerValue('accept-language')`);
+    assert.equal(await withShell(language), 'en-US,en');
+    assert.match(await withShell(language, ['--locale', 'de-DE']), /^de-DE/);
+  });
+
   test('a cross-site frame has a process of its own', () =>
     withShell(async (server) => {
       const renderers = () => descendants(server.child.pid).filter((pid) => /--type=renderer/.test(commandLine(pid)));

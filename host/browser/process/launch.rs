@@ -130,7 +130,7 @@ impl Process {
         }
         let mut command = Command::new(executable);
         command
-            .args(switches::arguments(options, viewport, &folders.profile, egress))
+            .args(switches::arguments(executable, options, viewport, &folders.profile, egress))
             .env_clear()
             .envs(os::BROWSER_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
             .envs(os::TEMP_DIR_VARIABLES.iter().map(|name| (name, &folders.temporary)))

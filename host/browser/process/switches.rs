@@ -84,6 +84,7 @@ const DISABLED_FEATURES: &[&str] = &[
 
 /// Chromium heeds only the last switch of a name, so the operator's feature lists are merged into ours.
 pub(super) fn arguments(
+    program: &Path,
     options: &LaunchOptions,
     (width, height): (u32, u32),
     profile: &Path,
@@ -92,6 +93,10 @@ pub(super) fn arguments(
     let mut arguments: Vec<String> = SWITCHES.iter().map(|switch| switch.to_string()).collect();
     if !options.headed {
         arguments.extend(HEADLESS_SWITCHES.iter().map(|switch| switch.to_string()));
+    }
+    // The headless shell would send no `Accept-Language`. A full browser follows the system's language.
+    if program.file_name().is_some_and(|name| name.to_string_lossy().contains("headless")) {
+        arguments.push("--accept-lang=en-US,en".into());
     }
     if options.why_unsandboxed().is_some() {
         arguments.push("--no-sandbox".into());

@@ -36,7 +36,7 @@ const CANCELED: &str = "canceled";
 const REFUSED: &str = "its context refuses downloads; make one with acceptDownloads: true";
 /// Chromium caches less than this of one response.
 const MAX_CACHED_BYTES: u64 = 64 << 20;
-const DISK_FULL: &str = "the download failed, because the temporary folder's disk is full";
+const DISK_FULL: &str = "the download failed, and the temporary folder's disk is full or nearly so";
 const GONE: &str = "the download has been deleted, or dropped to make room for newer ones";
 const ELSEWHERE: &str = "the download is on the remote browser's machine, and cannot be read from here; \
                          use page.request.get(download.url()) instead";
