@@ -103,4 +103,4 @@ const inputs = [...new Set(bundled.flat()), 'build/form-members.mjs'];
 const packageOf = (path) => /.*node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(path)?.[1];
 const used = new Set([...inputs.map(packageOf).filter(Boolean), 'playwright-core']);
 await writeFile(join(out, 'packages.json'), JSON.stringify([...used].sort()));
-console.log(inputs.filter((path) => !packageOf(path) && !/^(\(disabled\)|<define:)/.test(path)).join('\n'));
+console.log(inputs.filter((path) => !packageOf(path) && !/^(\(disabled\)|<)/.test(path)).join('\n'));
