@@ -43,6 +43,7 @@ fn run(bencher: Bencher, metering: Metering, code: &str, expected: &str) {
         ("page".into(), Val::Option(None)),
         ("bindings".into(), Val::List(Vec::new())),
         ("functions".into(), Val::List(Vec::new())),
+        ("secrets".into(), Val::List(Vec::new())),
     ])];
     let returned = [Val::Result(Ok(Some(Box::new(Val::Option(Some(Box::new(Val::String(expected.into()))))))))];
 
@@ -67,9 +68,26 @@ fn arithmetic(bencher: Bencher, metering: Metering) {
     run(bencher, metering, "let sum = 0; for (let i = 0; i < 1e6; i++) sum += i % 7; return sum", "2999997");
 }
 
+/// The data work of `peers/cases.mjs`.
 #[divan::bench(args = METERINGS, sample_count = 20)]
-fn rows_and_json(bencher: Bencher, metering: Metering) {
-    let code = "const rows = Array.from({ length: 1e4 }, (_, id) => ({ id, name: `row ${id}` }));
-        return JSON.parse(JSON.stringify(rows)).filter(({ name }) => /7$/.test(name)).length";
-    run(bencher, metering, code, "1000");
+fn data_work(bencher: Bencher, metering: Metering) {
+    let code = r"const scraped = Array.from({ length: 1e4 }, (_, id) => ({ id, text: `Item ${id} costs $${(id * 37) % 1000}.99` }));
+        return JSON.parse(JSON.stringify(scraped))
+            .map(({ id, text }) => ({ id, price: Number(/\$([\d.]+)/.exec(text)[1]) }))
+            .filter(({ price }) => price > 500)
+            .sort((a, b) => b.price - a.price || a.id - b.id)[0]";
+    run(bencher, metering, code, r#"{"id":27,"price":999.99}"#);
+}
+
+#[divan::bench(args = METERINGS, sample_count = 7)]
+fn sieve(bencher: Bencher, metering: Metering) {
+    let code = "const composite = new Uint8Array(2e5);
+        let primes = 0;
+        for (let i = 2; i < composite.length; i++) {
+            if (composite[i]) continue;
+            primes++;
+            for (let j = i * 2; j < composite.length; j += i) composite[j] = 1;
+        }
+        return primes";
+    run(bencher, metering, code, "17984");
 }

@@ -21,6 +21,7 @@ pub fn linker(engine: &Engine, guest: &Component) -> Result<Linker<()>> {
             "wasi:cli/environment" => {
                 instance.func_wrap("get-environment", |_, (): ()| Ok((Vec::<(String, String)>::new(),)))?
             }
+            "wasmwright:snippet/session" => instance.func_wrap("time-is-up", |_, (): ()| Ok((false,)))?,
             _ => {}
         }
     }
