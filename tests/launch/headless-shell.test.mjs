@@ -25,8 +25,8 @@ describe('the headless shell', NEEDS_HEADLESS_SHELL, () => {
         context.on('page', () => opened++);
         const [{ origins }] = await Promise.all([
           context.storageState(), context.newPage(), context.clipboard.writeText('a'), context.newPage(),
-          page.click('a', { modifiers: ['Control'] }),
         ]);
+        await page.click('a', { modifiers: ['Control'] });
         await expect.poll(() => opened).toBe(3);
         return [origins[0].localStorage, context.pages().length];`);
       assert.deepEqual(seen, [[{ name: 'cart', value: 'anvil' }], 4]);
